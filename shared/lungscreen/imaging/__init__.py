@@ -1,0 +1,1 @@
+"""Volumes, their geometry, and reading them from DICOM and NIfTI."""

@@ -1,0 +1,1 @@
+"""DICOM: headers, series choice, slice geometry, pixels and segmentations."""

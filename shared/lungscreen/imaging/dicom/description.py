@@ -1,0 +1,77 @@
+"""Who was scanned, and how. A value that is absent or malformed is unknown; it never stops a study."""
+
+import contextlib
+import math
+import re
+from datetime import date
+from typing import Any
+
+import pydicom
+
+from lungscreen.imaging.dicom.headers import PARSE_ERRORS, frame_group, plain
+from lungscreen.records import Exam, Patient, Technique
+
+NO_CONTRAST = ("", "NONE", "NO", "N", "NA", "N/A", "0")
+
+
+def _text(dataset: pydicom.Dataset, keyword: str) -> str | None:
+    value: Any = None
+    with contextlib.suppress(*PARSE_ERRORS):
+        value = dataset.get(keyword)
+    if isinstance(value, pydicom.multival.MultiValue):
+        value = " ".join(map(str, value))
+    return None if value is None else " ".join(str(value).split()) or None
+
+
+def _number(dataset: pydicom.Dataset, keyword: str) -> float | None:
+    with contextlib.suppress(ValueError):
+        value = (
+            float(plain(dataset, keyword) or "nan") if keyword != "CTDIvol" else float(_text(dataset, keyword) or "")
+        )
+        return round(value, 3) if math.isfinite(value) else None
+    return None
+
+
+def _date(dataset: pydicom.Dataset, *keywords: str) -> date | None:
+    for keyword in keywords:
+        with contextlib.suppress(ValueError):
+            day = date.fromisoformat(plain(dataset, keyword).replace(".", "")[:8])
+            if 1850 < day.year < 3000:
+                return day
+    return None
+
+
+def describe_exam(dataset: pydicom.Dataset) -> tuple[Patient, Exam]:
+    exam = Exam(
+        date=_date(dataset, "StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate"),
+        time=plain(dataset, "StudyTime") or None,
+        study_id=_text(dataset, "StudyID"),
+        accession_number=_text(dataset, "AccessionNumber"),
+        description=_text(dataset, "StudyDescription"),
+    )
+    sex, stated_age = plain(dataset, "PatientSex").upper(), re.fullmatch(r"(\d{1,3})Y", plain(dataset, "PatientAge"))
+    patient = Patient(
+        id=_text(dataset, "PatientID"),
+        issuer=_text(dataset, "IssuerOfPatientID"),
+        name=_text(dataset, "PatientName"),
+        birth_date=_date(dataset, "PatientBirthDate"),
+        sex="F" if sex == "F" else "M" if sex == "M" else None,
+        age=int(stated_age[1]) if stated_age and 0 < int(stated_age[1]) <= 120 else None,
+    )
+    return patient.aged_at(exam.date), exam
+
+
+def describe_technique(dataset: pydicom.Dataset) -> Technique:
+    agent = (_text(dataset, "ContrastBolusAgent") or "").upper()
+    return Technique(
+        series_uid=plain(dataset, "SeriesInstanceUID"),
+        frame_of_reference_uid=plain(dataset, "FrameOfReferenceUID") or None,
+        series_description=_text(dataset, "SeriesDescription"),
+        scanner=" ".join(filter(None, (_text(dataset, "Manufacturer"), _text(dataset, "ManufacturerModelName"))))
+        or None,
+        kernel=_text(frame_group(dataset, 0, "CTReconstructionSequence"), "ConvolutionKernel"),
+        thickness_mm=_number(frame_group(dataset, 0, "PixelMeasuresSequence"), "SliceThickness"),
+        kvp=_number(frame_group(dataset, 0, "CTXRayDetailsSequence"), "KVP"),
+        ctdi_vol_mgy=_number(frame_group(dataset, 0, "CTExposureSequence"), "CTDIvol"),
+        contrast=agent not in NO_CONTRAST or bool(dataset.get("ContrastBolusAgentSequence")),
+    )

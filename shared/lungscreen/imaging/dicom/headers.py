@@ -1,0 +1,180 @@
+"""What each file says about itself, read without its pixels."""
+
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import IO, Any
+
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.datadict import keyword_dict
+from pydicom.errors import BytesLengthException, InvalidDicomError
+from pydicom.tag import BaseTag
+
+from lungscreen.errors import RefusedError
+from lungscreen.imaging import limits
+from lungscreen.imaging.sources import READ_ERRORS, Source
+
+CT_CLASSES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
+# What pydicom raises on bytes that are not what they claim to be.
+PARSE_ERRORS = (
+    *READ_ERRORS, InvalidDicomError, BytesLengthException, struct.error,
+    ValueError, TypeError, LookupError, AttributeError, OverflowError,
+)  # fmt: skip
+MAGIC_BYTES = 132
+PIXEL_DATA = 0x7FE00010
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One slice: where its pixels are, and where they lie in the patient."""
+
+    source: Source
+    index: int
+    sop_class_uid: str
+    sop_instance_uid: str
+    size: tuple[int, int]  # rows, columns
+    position: tuple[float, ...]
+    orientation: tuple[float, ...]
+    pixel_spacing: tuple[float, ...]  # between rows, between columns
+    rescale: tuple[float, float]
+    acquisition: str
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One file. `fault` says why a CT file gave no frames."""
+
+    source: Source
+    study_uid: str
+    series_uid: str
+    patient_id: str
+    modality: str
+    sop_class_uid: str
+    image_type: tuple[str, ...]
+    is_image: bool
+    frames: tuple[Frame, ...] = ()
+    fault: str | None = None
+
+
+def looks_like_dicom(start: bytes) -> bool:
+    """With the standard's preamble, or without: then a data set starts in group 2 or 8."""
+    return start[128:MAGIC_BYTES] == b"DICM" or (start[:2] in (b"\x02\x00", b"\x08\x00") and start[3:4] == b"\x00")
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """pydicom's warnings quote the values that it dislikes, which may be patient facts."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+@cache
+def _tag(keyword: str) -> BaseTag:
+    return BaseTag(keyword_dict[keyword])
+
+
+def plain(dataset: pydicom.Dataset, keyword: str) -> str:
+    """An ASCII value straight from its bytes, which is several times faster than pydicom's conversion."""
+    element = dataset.get_item(_tag(keyword))
+    value = None if element is None else element.value
+    if isinstance(value, bytes):
+        return value.decode("latin-1").strip(" \0")
+    if isinstance(value, pydicom.multival.MultiValue):
+        return "\\".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def numbers(dataset: pydicom.Dataset, keyword: str, count: int) -> tuple[float, ...]:
+    try:
+        values = tuple(map(float, plain(dataset, keyword).split("\\")))
+    except ValueError:
+        values = ()
+    if len(values) != count or not all(abs(value) < 1e7 for value in values):
+        raise RefusedError(f"a slice has no valid {keyword}")
+    return values
+
+
+def frame_group(dataset: pydicom.Dataset, index: int, sequence: str) -> pydicom.Dataset:
+    """Where a frame's attribute lives: its own functional group, the shared one, or the file's top level."""
+    for keyword, item in (("PerFrameFunctionalGroupsSequence", index), ("SharedFunctionalGroupsSequence", 0)):
+        groups = dataset[_tag(keyword)].value if _tag(keyword) in dataset else ()
+        if len(groups) > item and groups[item].get(sequence):
+            group: pydicom.Dataset = groups[item][sequence][0]
+            return group
+    return dataset
+
+
+def read_frames(dataset: pydicom.Dataset, source: Source) -> tuple[Frame, ...]:
+    count = int(plain(dataset, "NumberOfFrames") or 1)
+    size = int(dataset.Rows), int(dataset.Columns)
+    limits.check_voxels((count, *size))
+    if count < 1 or min(size) < 1:
+        raise RefusedError("an image has no rows, columns or frames")
+    if count > 1 and len(dataset.get("PerFrameFunctionalGroupsSequence", ())) != count:
+        raise RefusedError("a multi-frame file does not give each frame's position")
+    frames = []
+    for index in range(count):
+        scaling = frame_group(dataset, index, "PixelValueTransformationSequence")
+        rescale = (1.0, 0.0)
+        if plain(dataset, "Modality") != "SEG":
+            rescale = numbers(scaling, "RescaleSlope", 1)[0], numbers(scaling, "RescaleIntercept", 1)[0]
+        frames.append(
+            Frame(
+                source,
+                index,
+                plain(dataset, "SOPClassUID"),
+                plain(dataset, "SOPInstanceUID"),
+                size,
+                numbers(frame_group(dataset, index, "PlanePositionSequence"), "ImagePositionPatient", 3),
+                numbers(frame_group(dataset, index, "PlaneOrientationSequence"), "ImageOrientationPatient", 6),
+                numbers(frame_group(dataset, index, "PixelMeasuresSequence"), "PixelSpacing", 2),
+                rescale,
+                plain(dataset, "AcquisitionNumber"),
+            )
+        )
+    return tuple(frames)
+
+
+def read_header(stream: IO[bytes]) -> tuple[pydicom.Dataset, bool]:
+    """The data set up to its pixels, and whether pixels follow."""
+    reached_pixels = False
+
+    def at_pixels(tag: BaseTag, vr: Any, length: int) -> bool:
+        nonlocal reached_pixels
+        reached_pixels = int.__eq__(tag, PIXEL_DATA)
+        return reached_pixels
+
+    stream.seek(0)
+    return pydicom.filereader.read_partial(stream, at_pixels, force=True), reached_pixels  # type: ignore[arg-type]
+
+
+def read_instance(stream: IO[bytes], source: Source) -> Instance:
+    """Raises one of PARSE_ERRORS when the header is beyond reading."""
+    dataset, has_pixels = read_header(stream)
+    sop_class = plain(dataset, "SOPClassUID") or plain(dataset.file_meta, "MediaStorageSOPClassUID")  # type: ignore[attr-defined]
+    image_type = tuple(plain(dataset, "ImageType").upper().split("\\"))
+    frames, fault = (), None
+    if sop_class in CT_CLASSES and "LOCALIZER" not in image_type:
+        try:
+            if not has_pixels:
+                raise RefusedError("a file is truncated: it ends before its pixels")
+            frames = read_frames(dataset, source)  # type: ignore[assignment]
+        except RefusedError as error:
+            fault = str(error)
+    identity = (
+        plain(dataset, keyword) for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "PatientID", "Modality")
+    )
+    study_uid, series_uid, patient_id, modality = identity
+    return Instance(
+        source, study_uid, series_uid, patient_id, modality, sop_class, image_type, has_pixels, frames, fault
+    )
+
+
+def slice_normal(frame: Frame) -> np.ndarray:
+    return np.cross(frame.orientation[:3], frame.orientation[3:])

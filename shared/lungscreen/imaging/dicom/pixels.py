@@ -1,0 +1,103 @@
+"""Decoding frames to Hounsfield units."""
+
+import itertools
+import os
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
+import imagecodecs
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.encaps import generate_frames
+
+from lungscreen.errors import RefusedError
+from lungscreen.imaging.dicom.headers import PARSE_ERRORS, PIXEL_DATA, Frame, quietly
+from lungscreen.imaging.sources import Files, Source
+from lungscreen.imaging.volume import AIR_HU, MAX_HU
+
+TRUNCATED = "a file is truncated or damaged: its pixels cannot be read"
+LAYOUT = ("BitsAllocated", "BitsStored", "PixelRepresentation", "SamplesPerPixel", "PixelPaddingValue", "PixelData")
+MAX_PENDING = 16
+Decoder = Callable[[], np.ndarray]
+
+
+def _codec(syntax: uid.UID, word: str) -> Callable[[bytes], np.ndarray]:
+    if syntax in uid.JPEGLSTransferSyntaxes:
+        return imagecodecs.jpegls_decode
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        return imagecodecs.jpeg2k_decode
+    if syntax in uid.JPEGTransferSyntaxes:
+        return imagecodecs.jpeg8_decode
+    if syntax == uid.RLELossless:
+        return lambda data: np.frombuffer(imagecodecs.dicomrle_decode(data, word), word)
+    raise RefusedError(f"the compression {syntax.name} is not supported")
+
+
+def _decoders(dataset: pydicom.FileDataset, pixels: int, count: int) -> list[Decoder]:
+    """For each frame, a call that gives its stored words; the codecs release the interpreter's lock."""
+    if dataset.get("SamplesPerPixel", 1) != 1 or dataset.BitsAllocated not in (8, 16, 32):
+        raise RefusedError("the pixels are not CT values: they are in colour or have an unusual depth")
+    syntax = dataset.file_meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian
+    word = f"{'>' if syntax == uid.ExplicitVRBigEndian else '<'}u{dataset.BitsAllocated // 8}"
+    data = dataset.get_item(PIXEL_DATA).value
+    if syntax in uid.UncompressedTransferSyntaxes:
+        return [partial(np.asarray, frame) for frame in np.frombuffer(data, word, pixels * count).reshape(count, -1)]
+    codec = _codec(syntax, word)
+    return [partial(codec, frame) for frame in itertools.islice(generate_frames(data, number_of_frames=count), count)]
+
+
+def _write_hu(decode: Decoder, layout: tuple[int, int, bool, int | None], frame: Frame, out: np.ndarray) -> None:
+    allocated, stored_bits, signed, padding = layout
+    words = decode().reshape(frame.size).astype(f"u{allocated // 8}", copy=False)
+    stored = words.view(f"{'i' if signed else 'u'}{allocated // 8}")
+    if spare := allocated - stored_bits:
+        stored = (stored << spare) >> spare
+    slope, intercept = frame.rescale
+    values = stored.astype(np.float32)
+    if slope != 1:
+        values *= slope
+    values += intercept
+    if not (slope.is_integer() and intercept.is_integer()):
+        np.rint(values, out=values)
+    np.clip(values, AIR_HU, MAX_HU, out=out, casting="unsafe")
+    if padding is not None:
+        # Scanners often store the padding value with the wrong sign, so it is compared as raw bits.
+        pad = np.array(padding % 2**allocated, words.dtype)
+        # Some name an ordinary value such as 0 HU, which tissue has too.
+        if not -1000 < float(pad.view(stored.dtype)) * slope + intercept < 3000:
+            out[words == pad] = AIR_HU
+
+
+def _jobs(files: Files, frames: Sequence[Frame], out: np.ndarray) -> Iterator[Callable[[], None]]:
+    by_file: dict[Source, list[int]] = defaultdict(list)
+    for level, frame in enumerate(frames):
+        by_file[frame.source].append(level)
+    for source, levels in by_file.items():
+        with files.open(source) as stream:
+            dataset = pydicom.dcmread(stream, force=True, specific_tags=[*LAYOUT, "NumberOfFrames"])  # type: ignore[arg-type]
+        decoders = _decoders(dataset, out[0].size, int(dataset.get("NumberOfFrames") or 1))
+        padding = dataset.get("PixelPaddingValue")
+        signed = bool(dataset.PixelRepresentation)
+        layout = dataset.BitsAllocated, dataset.BitsStored, signed, padding if isinstance(padding, int) else None
+        for level in levels:
+            yield partial(_write_hu, decoders[frames[level].index], layout, frames[level], out[level])
+
+
+def read_hu(files: Files, frames: Sequence[Frame]) -> np.ndarray:
+    """The frames, all of one size, as one int16 array."""
+    out = np.empty((len(frames), *frames[0].size), np.int16)
+    pending: deque[Future[None]] = deque()
+    try:
+        with quietly(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            for job in _jobs(files, frames, out):
+                pending.append(pool.submit(job))
+                if len(pending) > MAX_PENDING:
+                    pending.popleft().result()
+            for future in pending:
+                future.result()
+    except PARSE_ERRORS as error:
+        raise RefusedError(TRUNCATED) from error
+    return out

@@ -1,0 +1,136 @@
+"""From the loose frames of a series to an evenly spaced stack, or the reason why there is none."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lungscreen.errors import RefusedError
+from lungscreen.imaging import limits
+from lungscreen.imaging.dicom.headers import Frame, slice_normal
+from lungscreen.imaging.dicom.pixels import read_hu
+from lungscreen.imaging.orientation import align_to_lps
+from lungscreen.imaging.sources import Files
+from lungscreen.imaging.volume import AIR_HU, Volume
+
+ORIENTATION_TOLERANCE = 2e-3
+PIXEL_SPACING_TOLERANCE_MM = 1e-3
+SAME_POSITION_MM = 0.02
+# Scanners round positions, to a tenth of a millimetre at worst.
+POSITION_TOLERANCE_MM = 0.11
+STEP_TOLERANCE = 0.1
+MIN_AXIAL_COSINE = 0.82  # gantries tilt by up to 30 degrees
+
+
+@dataclass(frozen=True)
+class Stack:
+    frames: tuple[Frame, ...]  # in order along the slice normal
+    notes: tuple[str, ...] = ()
+
+    @property
+    def affine(self) -> np.ndarray:
+        """From (slice, row, column) to LPS. The step comes from the positions, so it holds any gantry tilt."""
+        first, last = self.frames[0], self.frames[-1]
+        affine = np.eye(4)
+        affine[:3, 0] = np.subtract(last.position, first.position) / (len(self.frames) - 1)
+        affine[:3, 1] = np.multiply(first.orientation[3:], first.pixel_spacing[0])
+        affine[:3, 2] = np.multiply(first.orientation[:3], first.pixel_spacing[1])
+        affine[:3, 3] = first.position
+        return affine
+
+    @property
+    def step_mm(self) -> float:
+        return float(abs(self.affine[2, 0]))
+
+
+def _same_plane_layout(one: Frame, other: Frame) -> bool:
+    def close(a: tuple[float, ...], b: tuple[float, ...], tolerance: float) -> bool:
+        return all(abs(p - q) <= tolerance for p, q in zip(a, b, strict=True))
+
+    return (
+        one.size == other.size
+        and close(one.orientation, other.orientation, ORIENTATION_TOLERANCE)
+        and close(one.pixel_spacing, other.pixel_spacing, PIXEL_SPACING_TOLERANCE_MM)
+    )
+
+
+def _is_axial(frame: Frame) -> bool:
+    return bool(abs(slice_normal(frame)[2]) >= MIN_AXIAL_COSINE)
+
+
+def _levels(frames: Sequence[Frame]) -> np.ndarray:
+    return np.array([frame.position for frame in frames]) @ slice_normal(frames[0])
+
+
+def _by_position(frames: Sequence[Frame]) -> list[list[Frame]]:
+    levels = _levels(frames)
+    order = np.argsort(levels, kind="stable")
+    breaks = np.flatnonzero(np.diff(levels[order]) > SAME_POSITION_MM) + 1
+    return [[frames[index] for index in group] for group in np.split(order, breaks)]
+
+
+def _are_copies(files: Files, frames: Sequence[Frame]) -> bool:
+    if len(frames) == 1:
+        return True
+    first = read_hu(files, frames[:1])
+    return all(np.array_equal(first, read_hu(files, [frame])) for frame in frames[1:])
+
+
+def _one_frame_a_position(files: Files, frames: Sequence[Frame]) -> Stack:
+    groups = _by_position(frames)
+    clash = next((group for group in groups if not _are_copies(files, group)), None)
+    if clash is None:
+        copies = len(frames) - len(groups)
+        notes = (f"Exact copies of slices were dropped: {copies}.",) if copies else ()
+        return Stack(tuple(group[0] for group in groups), notes)
+    acquisitions = defaultdict(list)
+    for frame in frames:
+        acquisitions[frame.acquisition].append(frame)
+    # Only an acquisition that covers every position can stand for the series.
+    for number, members in sorted(acquisitions.items(), key=lambda item: (len(item[0]), item[0])):
+        if len(acquisitions) > 1 and len(_by_position(members)) == len(groups):
+            note = (
+                f"The series holds {len(acquisitions)} acquisitions; the first complete one, number {number}, was used."
+            )
+            return Stack(_one_frame_a_position(files, members).frames, (note,))
+    raise RefusedError(f"two different slices lie at one position, z = {clash[0].position[2]:.1f} mm")
+
+
+def _check_even(frames: Sequence[Frame]) -> None:
+    steps = np.diff(_levels(frames))
+    usual = float(np.sort(steps)[(len(steps) - 1) // 2])
+    tolerance = max(POSITION_TOLERANCE_MM, STEP_TOLERANCE * usual)
+    odd = np.flatnonzero(np.abs(steps - usual) > tolerance)
+    if odd.size:
+        low, high = sorted(frame.position[2] for frame in frames[odd[0] : odd[0] + 2])
+        cause = "there is a gap, with slices missing," if steps[odd[0]] > usual else "the slice spacing is uneven"
+        raise RefusedError(
+            f"{cause} between z = {low:.1f} and {high:.1f} mm: a step of {steps[odd[0]]:.2f} mm, "
+            f"where the usual spacing is {usual:.2f} mm"
+        )
+    positions = np.array([frame.position for frame in frames])
+    if np.abs(positions - np.linspace(positions[0], positions[-1], len(frames))).max() > 2 * tolerance:
+        raise RefusedError("the slice spacing is uneven: the positions drift from one straight, regular line")
+
+
+def stack_frames(files: Files, frames: Sequence[Frame]) -> Stack:
+    axial_layouts = {orientation: _is_axial(frame) for orientation, frame in {f.orientation: f for f in frames}.items()}
+    axial = [frame for frame in frames if axial_layouts[frame.orientation]]
+    if not axial:
+        raise RefusedError("the slices are not axial")
+    if not all(_same_plane_layout(axial[0], frame) for frame in axial):
+        raise RefusedError("the slices differ in size, pixel spacing or orientation")
+    if min(axial[0].pixel_spacing) <= 0:
+        raise RefusedError("the pixel spacing is not positive")
+    stack = _one_frame_a_position(files, axial)
+    if len(stack.frames) < 2:
+        raise RefusedError("there is only one slice")
+    limits.check_voxels((len(stack.frames), *axial[0].size))
+    _check_even(stack.frames)
+    return stack
+
+
+def read_stack(files: Files, stack: Stack) -> Volume:
+    aligned = align_to_lps(read_hu(files, stack.frames), stack.affine, AIR_HU)
+    return Volume(aligned.values, aligned.grid)

@@ -1,0 +1,105 @@
+"""Moving values between axis-aligned grids."""
+
+import numba
+import numpy as np
+
+from lungscreen.imaging.volume import AIR_HU, Grid, Patch, Volume, as_point
+
+# Every image network sees -1024 to +300 HU as one byte, as its training data did.
+GREY_MAX_HU = 300
+GREY_PER_HU = 255 / (GREY_MAX_HU - AIR_HU)
+
+
+def grey_of(hu: float) -> float:
+    return (hu - AIR_HU) * GREY_PER_HU
+
+
+def hu_of(grey: np.ndarray) -> np.ndarray:
+    return grey.astype(np.float32) / np.float32(GREY_PER_HU) + np.float32(AIR_HU)
+
+
+def _positions(source: Grid, target: Grid) -> list[np.ndarray]:
+    """For each axis, where the target's voxels lie in the source's indices."""
+    first = source.to_index(target.origin_mm)
+    steps = np.divide(target.spacing_mm, source.spacing_mm)[::-1]
+    return [first[axis] + steps[axis] * np.arange(target.shape[axis]) for axis in range(3)]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _blend(
+    values: np.ndarray,
+    below: tuple[np.ndarray, ...],
+    weights: tuple[np.ndarray, ...],
+    scale: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    gain, offset, lowest, highest = scale
+    depth, height, width = values.shape
+    start, stop = below[2][0], min(below[2][-1] + 2, width)
+    row = np.zeros(stop - start + 1, np.float32)
+    columns = (below[2] - start).astype(np.uint32)
+    next_columns = columns + np.uint32(1)
+    wx = weights[2]
+    for k in range(out.shape[0]):
+        z, wz = below[0][k], weights[0][k]
+        for j in range(out.shape[1]):
+            y, wy = below[1][j], weights[1][j]
+            z1, y1 = min(z + 1, depth - 1), min(y + 1, height - 1)
+            a, b = values[z, y, start:stop], values[z, y1, start:stop]
+            c, d = values[z1, y, start:stop], values[z1, y1, start:stop]
+            wd = wz * wy
+            wb, wc = wy - wd, wz - wd
+            wa = np.float32(1) - wb - wc - wd
+            for i in range(stop - start):
+                row[i] = wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+            line = out[k, j]
+            for i in range(line.size):
+                left = row[columns[i]]
+                value = (left + wx[i] * (row[next_columns[i]] - left)) * gain + offset
+                line[i] = min(max(value, lowest), highest)
+
+
+def _interpolate(source: Patch, target: Grid, out: np.ndarray, scale: tuple[float, ...]) -> np.ndarray:
+    positions = [np.clip(p, 0, n - 1) for p, n in zip(_positions(source.grid, target), source.grid.shape, strict=True)]
+    below = tuple(p.astype(np.int64) for p in positions)
+    weights = tuple((p - b).astype(np.float32) for p, b in zip(positions, below, strict=True))
+    _blend(np.ascontiguousarray(source.values), below, weights, np.array(scale, np.float32), out)
+    return out
+
+
+def resample(source: Patch, target: Grid) -> np.ndarray:
+    """Trilinear values as float32; beyond the source its edge repeats."""
+    return _interpolate(source, target, np.empty(target.shape, np.float32), (1, 0, -1e30, 1e30))
+
+
+def resample_share(source: Patch, target: Grid) -> np.ndarray:
+    """Like `resample`, for a soft mask, which is zero beyond its grid."""
+    rim = tuple(slice(-1, size + 1) for size in source.grid.shape)
+    return resample(Patch(np.pad(source.values.astype(np.float32), 1), source.grid.cropped(rim)), target)
+
+
+def resample_grey(volume: Volume, target: Grid) -> Patch:
+    """The CT as the networks see it."""
+    scale = (GREY_PER_HU, grey_of(0) + 0.5, 0, 255)
+    return Patch(_interpolate(Patch(volume.hu, volume.grid), target, np.empty(target.shape, np.uint8), scale), target)
+
+
+def resample_labels(source: Patch, target: Grid) -> np.ndarray:
+    """Nearest values; beyond the source its edge repeats."""
+    values = source.values
+    for axis, position in reversed(list(enumerate(_positions(source.grid, target)))):
+        values = values.take(np.floor(position + 0.5).astype(int), axis=axis, mode="clip")
+    return values
+
+
+def pool(grey: Patch, factor: int) -> Patch:
+    """Means of blocks of `factor` voxels a side, which also averages noise away."""
+    total = np.pad(grey.values, [(0, -size % factor) for size in grey.grid.shape], mode="edge")
+    for axis in range(3):
+        parts = [total[(slice(None),) * axis + (slice(start, None, factor),)] for start in range(factor)]
+        total = parts[0].astype(np.uint16)
+        for part in parts[1:]:
+            total += part
+    means = ((total + factor**3 // 2) // factor**3).astype(np.uint8)
+    origin = grey.grid.to_mm([(factor - 1) / 2] * 3)
+    return Patch(means, Grid(means.shape, as_point(np.multiply(grey.grid.spacing_mm, factor)), as_point(origin)))

@@ -1,0 +1,52 @@
+"""Clinical facts that DICOM does not carry."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from lungscreen.errors import RefusedError
+from lungscreen.records import Patient
+from lungscreen.tables import Row, read_table
+
+SEXES: dict[str, Literal["F", "M"]] = {"F": "F", "M": "M", "female": "F", "male": "M", "woman": "F", "man": "M"}
+SMOKING: dict[str, Literal["current", "former", "never"]] = {"current": "current", "former": "former", "never": "never"}
+FACTS = ("birth_date", "sex", "age", "family_history", "emphysema", "smoking", "pack_years")
+ALIASES = {"id": "patient_id", "patient": "patient_id", "mrn": "patient_id", "gender": "sex", "dob": "birth_date"}
+ALIASES |= {"date_of_birth": "birth_date", "smoking_status": "smoking", "age_years": "age"}
+
+
+def patients_from(rows: Iterable[Row]) -> dict[str, Patient]:
+    patients: dict[str, Patient] = {}
+    for row in rows:
+        patient_id = row.need("patient_id", row.text("patient_id"))
+        age = row.number("age", 0, 120)
+        patient = Patient(
+            id=patient_id,
+            birth_date=row.date("birth_date"),
+            sex=row.choice("sex", SEXES),
+            age=None if age is None else int(age),
+            family_history=row.yes_no("family_history"),
+            emphysema=row.yes_no("emphysema"),
+            smoking=row.choice("smoking", SMOKING),
+            pack_years=row.number("pack_years", 0, 400),
+        )
+        if patients.setdefault(patient_id, patient) != patient:
+            raise row.error("this patient is already on an earlier line, with other facts")
+    return patients
+
+
+def read_patients(path: Path) -> dict[str, Patient]:
+    return patients_from(read_table(path, ["patient_id"], FACTS, ALIASES))
+
+
+def with_facts(patient: Patient, known: Mapping[str, Patient], exam_date: date | None) -> Patient:
+    """Add the given facts to what the images say. An age in the images is that at the exam, so it stands."""
+    facts = known.get(patient.id or "")
+    if facts is None:
+        return patient
+    for name in ("sex", "birth_date"):
+        if len({getattr(patient, name), getattr(facts, name)} - {None}) > 1:
+            raise RefusedError(f"the {name.replace('_', ' ')} given for this patient differs from that in the images")
+    added = {name: getattr(facts, name) for name in FACTS if getattr(patient, name) is None}
+    return patient.changed(**added).aged_at(exam_date)
