@@ -1,0 +1,1 @@
+"""The lungs, their sides and their lobes."""
