@@ -1,0 +1,45 @@
+"""A site's own pyradiomics parameter file, for filtered images such as wavelets and LoG."""
+
+import logging
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lungscreen.errors import InputError, SetupError
+from lungscreen.imaging.volume import Volume
+
+
+@cache
+def load_extractor(parameters: Path) -> Any:
+    try:
+        from pykwalify.errors import PyKwalifyException
+        from radiomics.featureextractor import RadiomicsFeatureExtractor
+        from ruamel.yaml import YAMLError
+    except ImportError as error:
+        raise SetupError("a radiomics parameter file needs the extra `pyradiomics`: see docs/install.md") from error
+    logging.getLogger("radiomics").setLevel(logging.ERROR)
+    try:
+        return RadiomicsFeatureExtractor(str(parameters))
+    except (OSError, PyKwalifyException, YAMLError, ValueError) as error:
+        raise InputError(f"{parameters} is not a usable pyradiomics parameter file: {error}") from error
+
+
+def site_features(volume: Volume, mask: np.ndarray, parameters: Path) -> dict[str, float | None]:
+    """Empty for a mask that pyradiomics finds too small."""
+    extractor = load_extractor(parameters)
+    import SimpleITK
+
+    images = [SimpleITK.GetImageFromArray(array) for array in (volume.hu, mask.astype(np.uint8))]
+    for image in images:
+        image.SetSpacing(volume.spacing_mm)
+    try:
+        values = extractor.execute(*images, label=1)
+    except ValueError as error:
+        if any(words in str(error) for words in ("segmented voxel", "too few dimensions", "ROI is too small")):
+            return {}
+        raise InputError(f"pyradiomics cannot apply {parameters.name}: {error}") from error
+    numbers = {name: float(np.real(value)) for name, value in values.items() if not name.startswith("diagnostics_")}
+    return {name: value if math.isfinite(value) else None for name, value in numbers.items()}
