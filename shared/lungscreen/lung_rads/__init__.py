@@ -1,0 +1,1 @@
+"""Lung-RADS v2022 and v1.1 as pure rules. docs/clinical-rules.md gives their sources and our choices."""

@@ -1,0 +1,48 @@
+"""The Lung-RADS stage: from a result's nodules to their categories, the exam's, and what the reader should check."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lungscreen.lung_rads.exam import assess_exam
+from lungscreen.lung_rads.findings import ExamFlag, Finding, Policy, Verdict, rank
+from lungscreen.lung_rads.rules import categorise
+from lungscreen.nodules.nodule_type import baseline_finding
+from lungscreen.records import Nodule, Result
+from lungscreen.reporting.words import TYPES
+
+SUGGEST_FROM = 0.6
+
+
+def _notes(nodule: Nodule, finding: Finding, verdict: Verdict, policy: Policy) -> Iterator[str]:
+    """Models only ever suggest here: none of this changes a category."""
+    if nodule.type and nodule.other_type:
+        yield f"Could also be {TYPES[nodule.other_type]}; scored as {TYPES[nodule.type]}, whose category is not lower."
+    if nodule.other_lobe:
+        yield f"Near a fissure: the lobe could be {nodule.other_lobe}."
+    location = nodule.ct2rep and nodule.ct2rep.location
+    if location and location.replace("lingula", "LUL") not in (nodule.lobe, nodule.other_lobe):
+        yield f"CT2Rep places it in the {location}; the lobe shown comes from the anatomy."
+    other_measure = replace(policy, size_by="volume" if policy.size_by == "diameter" else "diameter")
+    if (other := categorise(finding, other_measure).category) != verdict.category:
+        yield f"Sized by {other_measure.size_by} it would be category {other}."
+    if nodule.hsnet and nodule.hsnet.calcification >= SUGGEST_FROM and verdict.category != "1":
+        yield "Looks calcified: a benign pattern, if you confirm it, is category 1."
+    spiculated = nodule.sccnn and nodule.sccnn.spiculation >= SUGGEST_FROM
+    if verdict.suggest_4x or (spiculated and rank("3") <= rank(verdict.category) < rank("4X")):
+        yield f"{'Looks spiculated' if spiculated else 'Large ground glass that grows'}: consider 4X."
+
+
+def add_lung_rads(result: Result, policy: Policy) -> Result:
+    nodules, findings = [], []
+    for nodule in result.nodules:
+        assert nodule.type is not None
+        finding = baseline_finding(nodule, nodule.type)
+        verdict = categorise(finding, policy)
+        notes = list(_notes(nodule, finding, verdict, policy))
+        nodules.append(nodule.changed(category=verdict.category, rule=verdict.rule, notes=notes))
+        findings.append(finding)
+    flags = [ExamFlag.LUNGS_NOT_EVALUABLE] if result.unseen_lung else []
+    exam = assess_exam(findings, flags, policy, result.exam.date)
+    return result.changed(
+        nodules=nodules, lung_rads=exam.changed(nodule=exam.nodule and nodules[exam.nodule - 1].number)
+    )

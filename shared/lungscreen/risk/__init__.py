@@ -1,0 +1,1 @@
+"""Cancer risk: the ANN's inputs, the Brock model, and doubling time."""
