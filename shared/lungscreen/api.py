@@ -1,0 +1,81 @@
+"""The Python interface. Each function runs the shipped models in process unless it is given a backend."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import ConfigDict, Field
+
+from lungscreen.anatomy.lungs import VOXEL_MM, find_lungs
+from lungscreen.chest import Chest
+from lungscreen.errors import InputError, RefusedError
+from lungscreen.imaging.resampling import resample_grey, resample_labels
+from lungscreen.imaging.studies import only_study
+from lungscreen.imaging.volume import Patch, Volume, as_point
+from lungscreen.inference.backend import Backend, open_backend
+from lungscreen.lung_rads.findings import Policy
+from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.nodules.assessing import measure_nodule
+from lungscreen.nodules.finding import DEFAULT_MIN_SCORE, search
+from lungscreen.nodules.outlining import outline_nodule
+from lungscreen.nodules.views import NoduleView
+from lungscreen.pipeline import Options, add_attributes, add_radiomics, analyse
+from lungscreen.preprocessing import Surveyor
+from lungscreen.records import Candidate, Nodule, Result
+from lungscreen.risk.scoring import add_brock
+
+MIN_CHEST_WIDTH_MM = 150
+
+
+class AssessedNodule(Nodule):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    mask: np.ndarray = Field(exclude=True, repr=False)
+
+
+@cache
+def _default_backend() -> Backend:
+    return open_backend()
+
+
+def screen(path: str | Path, options: Options | None = None, backend: Backend | None = None) -> Result:
+    """The draft for the one study at a path. Raises RefusedError, with the cause, when it cannot be screened."""
+    return analyse(only_study(path), options or Options(), backend or _default_backend())[0]
+
+
+def find_nodules(
+    volume: Volume, lungs: ArrayLike | None = None, min_score: float = DEFAULT_MIN_SCORE, backend: Backend | None = None
+) -> list[Candidate]:
+    """Best first. `lungs` is a mask on the volume's grid; without it the lungs are segmented."""
+    grey = resample_grey(volume, volume.grid.respaced(1.0))
+    if lungs is None:
+        region = find_lungs(grey).sides
+    else:
+        grid = volume.grid.respaced(VOXEL_MM)
+        region = Patch(resample_labels(Patch(volume.check_mask(lungs), volume.grid), grid), grid)
+    found = search(volume, grey, region, backend or _default_backend(), min_score, max(min_score, DEFAULT_MIN_SCORE))
+    return [Candidate(center_mm=nodule.center_mm, score=nodule.score) for nodule in found]
+
+
+def _chest_in(volume: Volume) -> Chest | None:
+    try:
+        return Chest.of(volume) if volume.grid.extent_mm[0] >= MIN_CHEST_WIDTH_MM else None
+    except RefusedError:
+        return None
+
+
+def assess_nodule(volume: Volume, center_mm: ArrayLike, backend: Backend | None = None) -> AssessedNodule:
+    """Outline, measure, explain and categorise the nodule at a point. On a cube, lobe and location are None."""
+    if not volume.grid.contains(center_mm):
+        raise InputError(f"the point {as_point(center_mm)} lies outside the volume; positions are (x, y, z) in mm")
+    backend = backend or _default_backend()
+    outline = outline_nodule(volume, center_mm, backend)
+    if chest := _chest_in(volume):
+        nodule, view = Surveyor(chest).survey(outline, "point")
+    else:
+        view = NoduleView.cut(volume, outline)
+        nodule = measure_nodule(view, "point")
+    result, views = Result(study_uid="", nodules=[nodule]), {nodule.number: view}
+    result = add_brock(add_lung_rads(add_attributes(add_radiomics(result, views), views, backend), Policy()))
+    return AssessedNodule(**dict(result.nodules[0]), mask=view.mask(volume.grid))

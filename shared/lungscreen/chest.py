@@ -1,0 +1,73 @@
+"""Choosing the series of a study that shows the lungs, and loading it."""
+
+from dataclasses import dataclass, replace
+
+from lungscreen.anatomy.lungs import Lungs, find_lungs
+from lungscreen.errors import RefusedError
+from lungscreen.imaging import limits
+from lungscreen.imaging.dicom.series_choice import Series, why_second
+from lungscreen.imaging.resampling import resample_grey
+from lungscreen.imaging.studies import Study
+from lungscreen.imaging.volume import Patch, Volume, as_point
+from lungscreen.records import PassedOver, Technique
+
+
+@dataclass(frozen=True, eq=False)
+class Chest:
+    volume: Volume
+    grey: Patch  # the scan at 1 mm, as the networks see it
+    lungs: Lungs
+    series: Series | None = None
+    passed_over: tuple[PassedOver, ...] = ()
+
+    @classmethod
+    def of(cls, volume: Volume, series: Series | None = None) -> "Chest":
+        grey = resample_grey(volume, volume.grid.respaced(1.0))
+        lungs = find_lungs(grey)
+        if (step := max(volume.spacing_mm)) > limits.MAX_SLICE_STEP_MM:
+            raise RefusedError(
+                f"the slices are {step:.1f} mm apart; nodules can hide between slices more than 5 mm apart"
+            )
+        if series and series.technique.thickness_mm and 0.1 < series.technique.thickness_mm < step / 2.4:
+            raise RefusedError(
+                f"there are gaps between the slices: {series.technique.thickness_mm:g} mm every {step:.1f} mm"
+            )
+        return cls(volume, grey, lungs, series)
+
+    @property
+    def technique(self) -> Technique:
+        stated = self.series.technique if self.series else Technique()
+        return stated.changed(
+            slices=len(self.volume.hu), spacing_mm=as_point([round(s, 4) for s in self.volume.spacing_mm])
+        )
+
+
+def load_chest(study: Study) -> Chest:
+    """The best series with whole lungs; failing that, the best with any."""
+    if study.refusal or study.nifti:
+        return Chest.of(study.read())
+    chosen, tried = None, {}
+    for series in study.series:
+        series_uid = str(series.technique.series_uid)
+        try:
+            chest = Chest.of(study.read(series), series)
+        except RefusedError as error:
+            tried[series_uid] = PassedOver(series_uid=series_uid, reason=str(error), broken="truncated" in str(error))
+            continue
+        if chosen is None or not chest.lungs.unseen:
+            chosen = chest
+        if not chest.lungs.unseen:
+            break
+        tried[series_uid] = PassedOver(series_uid=series_uid, reason="it does not show the whole lungs")
+    if chosen is None or chosen.series is None:
+        faults = [*(series for series in study.passed_over if series.broken), *tried.values()]
+        raise RefusedError("; ".join(dict.fromkeys(series.reason for series in faults)))
+
+    others = []
+    for series in study.series:
+        if series is not chosen.series:
+            series_uid = str(series.technique.series_uid)
+            others.append(
+                tried.get(series_uid) or PassedOver(series_uid=series_uid, reason=why_second(series, chosen.series))
+            )
+    return replace(chosen, passed_over=(*others, *study.passed_over))

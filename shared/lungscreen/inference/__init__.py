@@ -1,0 +1,1 @@
+"""Each model's inputs and outputs, behind one interface that runs in process or on Triton."""

@@ -1,0 +1,19 @@
+"""Averaging a 3D network over mirror images, which steadies its answer."""
+
+import numpy as np
+
+from lungscreen.inference.backend import Backend
+
+FLIPS = ((), (1, 2), (1, 3), (2, 3))
+
+
+def infer_flipped(backend: Backend, model: str, cubes: np.ndarray) -> np.ndarray:
+    """The mean output for each cube; outputs that are cubes themselves are flipped back first."""
+    outputs = np.split(backend.infer(model, np.concatenate([np.flip(cubes, axes) for axes in FLIPS])), len(FLIPS))
+    if outputs[0].ndim == cubes.ndim:
+        outputs = [np.flip(output, axes) for output, axes in zip(outputs, FLIPS, strict=True)]
+    return np.asarray(np.mean(outputs, axis=0))
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)

@@ -1,0 +1,1 @@
+"""Finding, outlining, measuring and typing nodules."""

@@ -1,0 +1,105 @@
+"""Finding nodules: a light network proposes places, a heavier one scores them, and outlines merge the doubles."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from lungscreen.anatomy.morphology import dilate
+from lungscreen.errors import RefusedError
+from lungscreen.imaging.resampling import pool, resample, resample_grey
+from lungscreen.imaging.volume import Grid, Patch, Point, Volume, as_point
+from lungscreen.inference.backend import VERIFIER_CROP, Backend
+from lungscreen.inference.flips import infer_flipped, sigmoid
+from lungscreen.nodules.heat import heat_map, peaks
+from lungscreen.nodules.measuring import READER_MARGIN_MM, measure_axes
+from lungscreen.nodules.outlining import FIRST_VOXEL_MM, centroid, contains, outline_nodule
+
+DEFAULT_MIN_SCORE = 0.5  # even odds; not tuned on any scan
+NEAR_MISS_SCORE = 0.2
+PROPOSAL_LOGIT = -1.3
+MAX_PROPOSALS = 1500
+MIN_LONG_MM = 3.0
+SAME_PLACE_MM = 4.0
+VERIFIER_WEIGHT = 0.6
+SHARPNESS = 2.0  # focal loss leaves logits timid
+MASS_POOLING = 3  # masses are sought again on voxels this many times larger
+MIN_MASS_MM = 24.0
+LUNG_MARGIN_MM = 4.0
+MASS_MARGIN_MM = 24.0  # the centre of a mass on the chest wall lies outside the aerated lung
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    center_mm: Point
+    score: float
+    as_mass: bool = False
+    outline: Patch | None = None
+    long_mm: float = 0.0
+
+
+def _near(lungs: Patch, margin_mm: float) -> Patch:
+    steps = round(margin_mm / lungs.grid.spacing_mm[0])
+    grid = lungs.grid.cropped(tuple(slice(-steps - 1, size + steps + 1) for size in lungs.grid.shape))
+    return Patch(dilate(np.pad(lungs.values > 0, steps + 1), steps), grid)
+
+
+def _verify(volume: Volume, grey: Patch, centers: np.ndarray, backend: Backend) -> np.ndarray:
+    voxel_mm = grey.grid.spacing_mm[0]
+    grids = [Grid.around(center, VERIFIER_CROP, voxel_mm) for center in centers]
+    cubes = [resample_grey(volume, grid).values if voxel_mm == 1 else resample(grey, grid).round() for grid in grids]
+    middle = slice(VERIFIER_CROP // 4 - 2, VERIFIER_CROP // 4 + 2)
+    heat = infer_flipped(backend, "verifier", np.array(cubes, np.uint8)[..., None])
+    return np.asarray(heat[:, middle, middle, middle].max(axis=(1, 2, 3, 4)))
+
+
+def _candidates(volume: Volume, grey: Patch, region: Patch, backend: Backend) -> list[Found]:
+    centers, logits = peaks(heat_map(grey, region, partial(backend.infer, "finder")), PROPOSAL_LOGIT)
+    if len(centers) > MAX_PROPOSALS:
+        raise RefusedError(f"the lungs hold over {MAX_PROPOSALS:,} possible nodules: diffuse disease or severe noise")
+    if not len(centers):
+        return []
+    combined = VERIFIER_WEIGHT * _verify(volume, grey, centers, backend) + (1 - VERIFIER_WEIGHT) * logits
+    scores, as_mass = sigmoid(SHARPNESS * combined), grey.grid.spacing_mm[0] > 1
+    return [Found(as_point(center), float(score), as_mass) for center, score in zip(centers, scores, strict=True)]
+
+
+def _outlined(volume: Volume, found: Found, backend: Backend) -> Found:
+    outline = outline_nodule(volume, found.center_mm, backend, MASS_POOLING if found.as_mass else FIRST_VOXEL_MM)
+    long_mm = measure_axes(outline, READER_MARGIN_MM).long_mm
+    return replace(found, center_mm=as_point(centroid(outline)), outline=outline, long_mm=long_mm)
+
+
+def _covers(kept: Found, other: Found) -> bool:
+    close = np.linalg.norm(np.subtract(kept.center_mm, other.center_mm)) < SAME_PLACE_MM
+    return bool(close or (kept.outline and contains(kept.outline, other.center_mm)))
+
+
+def _merged(candidates: list[Found]) -> list[Found]:
+    """Each nodule once, with the outline of its largest view and the best score among them."""
+    kept: list[Found] = []
+    for found in sorted(candidates, key=lambda found: (-found.long_mm, -found.score)):
+        index = next((i for i, other in enumerate(kept) if _covers(other, found) or _covers(found, other)), None)
+        if index is None:
+            kept.append(found)
+        elif found.score > kept[index].score:
+            kept[index] = replace(kept[index], score=found.score)
+    return sorted(kept, key=lambda found: -found.score)
+
+
+def search(
+    volume: Volume, grey: Patch, lungs: Patch, backend: Backend, min_score: float, outline_from: float
+) -> list[Found]:
+    """Best first. `grey` is the scan at 1 mm. Only those that score `outline_from` are outlined."""
+    candidates = _candidates(volume, grey, _near(lungs, LUNG_MARGIN_MM), backend)
+    candidates += _candidates(volume, pool(grey, MASS_POOLING), _near(lungs, MASS_MARGIN_MM), backend)
+    kept: list[Found] = []
+    for found in sorted(candidates, key=lambda found: (found.as_mass, -found.score)):
+        if found.score < min_score:
+            continue
+        if found.score < outline_from:
+            kept += [] if found.as_mass else [found]
+        elif found.as_mass or not any(_covers(other, found) for other in kept):
+            found = _outlined(volume, found, backend)
+            kept += [found] if found.long_mm >= (MIN_MASS_MM if found.as_mass else MIN_LONG_MM) else []
+    return _merged(kept)

@@ -1,0 +1,104 @@
+"""Axes, volume, density and solid core of an outline, below voxel size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from lungscreen.imaging.resampling import resample, resample_share
+from lungscreen.imaging.volume import Patch, Point, Volume, as_point, bounding_box
+from lungscreen.radiomics.mesh import longest_chord
+
+# What readers' axes exceed those of the outliner's 50 % contour by, on the training folds.
+READER_MARGIN_MM = (0.45, 0.35)
+CORE_VOXEL_MM = 0.5
+CORE_VOXELS_ACROSS = 64
+SOLID_HU = -330  # a core's peak must pass this
+SOFT_TISSUE_HU = 30
+GLASS_HU = (-800, -450)
+MIN_CORE_MM = 1.5
+
+Segment = tuple[Point, Point]
+
+
+@dataclass(frozen=True)
+class Axes:
+    long_mm: float
+    short_mm: float
+    long_axis: Segment
+    short_axis: Segment
+
+    @property
+    def mean_mm(self) -> float:
+        return (self.long_mm + self.short_mm) / 2
+
+
+def contour_points(share: Patch) -> np.ndarray:
+    """Where the share crosses one half between neighbours in an axial slice, in mm, slice by slice."""
+    values = np.pad(share.values.astype(float), ((0, 0), (1, 1), (1, 1))) - 0.5
+    found = []
+    for step in np.array([[0, 1, 0], [0, 0, 1]]):
+        near, far = values[:, : values.shape[1] - step[1], : values.shape[2] - step[2]], values[:, step[1] :, step[2] :]
+        crossing = (near >= 0) != (far >= 0)
+        along = near[crossing] / (near[crossing] - far[crossing])
+        found.append(np.argwhere(crossing) + along[:, None] * step - [0, 1, 1])
+    points = np.concatenate(found)
+    return share.grid.to_mm(points[np.argsort(points[:, 0], kind="stable")])
+
+
+def measure_axes(share: Patch, margins_mm: tuple[float, float] = (0.0, 0.0)) -> Axes:
+    """The longest axial chord, and the width at right angles to it in the same slice."""
+    points = contour_points(share)
+    length, first, second = longest_chord(points, np.unique(points[:, 2], return_inverse=True)[1])
+    along = (points[second] - points[first]) / max(length, 1e-9)
+    across = np.array([-along[1], along[0], 0.0])
+    offsets = points[points[:, 2] == points[first, 2]] - points[first]
+    sideways = offsets @ across
+    long_ends = [points[first] - along * margins_mm[0] / 2, points[second] + along * margins_mm[0] / 2]
+    waist = points[first] + along * (offsets[[sideways.argmin(), sideways.argmax()]] @ along).mean()
+    short_ends = [
+        waist + across * (sideways.min() - margins_mm[1] / 2),
+        waist + across * (sideways.max() + margins_mm[1] / 2),
+    ]
+    long_mm = float(length + margins_mm[0])
+    long_axis, short_axis = ((as_point(a.round(2)), as_point(b.round(2))) for a, b in (long_ends, short_ends))
+    return Axes(long_mm, min(float(np.ptp(sideways)) + margins_mm[1], long_mm), long_axis, short_axis)
+
+
+def volume_mm3(share: Patch) -> float:
+    # Steepened about one half, so that the network's faint halo of doubt adds no volume.
+    return float(np.clip(1.25 * share.values - 0.125, 0, 1).sum() * share.grid.voxel_mm3)
+
+
+@dataclass(frozen=True)
+class Density:
+    mean_hu: float
+    core_mm: float
+    core_volume_mm3: float
+
+
+def measure_density(volume: Volume, outline: Patch) -> Density:
+    """The core is the largest piece above half the way from the ground glass to the densest part."""
+    outline = outline.cropped(bounding_box(outline.values >= 0.5, margin=1))
+    grid = outline.grid.respaced(np.maximum(outline.grid.extent_mm / CORE_VOXELS_ACROSS, CORE_VOXEL_MM))
+    share = resample_share(outline, grid)
+    inside = share >= min(0.5, share.max())
+    hu = resample(Patch(volume.hu, volume.grid), grid)
+    mean_hu = float(hu[inside].mean())
+
+    # The rim is left out when looking for the peak: there the chest wall or a vessel bleeds in.
+    depth = ndimage.distance_transform_edt(np.pad(inside, 1), sampling=grid.spacing_mm[::-1])[1:-1, 1:-1, 1:-1]
+    hu = ndimage.gaussian_filter(hu, np.divide((0.3, 0.5, 0.5), grid.spacing_mm[::-1]))
+    peak = min(float(hu[depth >= min(1.5, 0.6 * depth.max())].max()), SOFT_TISSUE_HU)
+    if peak < SOLID_HU:
+        return Density(mean_hu, 0.0, 0.0)
+    glass = float(np.clip(np.quantile(hu[inside], 0.3), *GLASS_HU))
+    level = (glass + peak) / 2
+    labels, _ = ndimage.label(inside & (hu >= level))
+    piece = labels == np.bincount(labels.ravel())[1:].argmax() + 1
+    graded = np.minimum(0.5 + (hu - level) / (2 * (peak - level)), np.maximum(share, 0.5 * inside))
+    core = Patch(np.where(piece | (graded < 0.5), graded, 0), grid)
+    core_mm = measure_axes(core).mean_mm
+    if core_mm < MIN_CORE_MM:
+        return Density(mean_hu, 0.0, 0.0)
+    return Density(mean_hu, core_mm, float(piece.sum() * grid.voxel_mm3))

@@ -1,0 +1,78 @@
+"""From a point in a nodule to the share of each voxel that belongs to it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from lungscreen.imaging.resampling import resample_grey, resample_share
+from lungscreen.imaging.volume import Grid, Patch, Volume, bounding_box
+from lungscreen.inference.backend import OUTLINER_CROP, Backend
+from lungscreen.inference.flips import infer_flipped, sigmoid
+
+FIRST_VOXEL_MM = 1.1
+FINEST_VOXEL_MM = 0.75
+COARSEST_VOXEL_MM = 8.0
+VOXELS_ACROSS = 15  # the outliner zooms until the nodule is about this wide
+MAX_PASSES = 6
+REACH_MM = 3.0  # how far from the point the nodule may begin
+
+
+def voxel_for(extent_mm: float) -> float:
+    return float(np.clip(extent_mm / VOXELS_ACROSS, FINEST_VOXEL_MM, COARSEST_VOXEL_MM))
+
+
+def centroid(outline: Patch) -> np.ndarray:
+    return outline.grid.to_mm(ndimage.center_of_mass(outline.values))
+
+
+def contains(outline: Patch, point_mm: ArrayLike, share: float = 0.25) -> bool:
+    return outline.grid.contains(point_mm) and bool(outline.values[outline.grid.nearest_voxel(point_mm)] >= share)
+
+
+def mask_on(outline: Patch, grid: Grid) -> Patch:
+    """The outline as a binary mask on the part of a grid that it covers; never empty."""
+    part = grid.cropped(grid.box_of(outline.grid))
+    share = resample_share(outline, part)
+    mask = share >= 0.5
+    if not mask.any():
+        mask[part.nearest_voxel(centroid(outline))] = True
+    return Patch(mask, part)
+
+
+def _piece_at(share: np.ndarray, grid: Grid, point_mm: np.ndarray) -> np.ndarray:
+    """Keep the connected piece at the point. Where the network sees little, its best guess is scaled up."""
+    voxels = np.moveaxis(np.indices(share.shape), 0, -1)
+    distance = np.linalg.norm(grid.to_mm(voxels) - point_mm, axis=-1)
+    reach = max(REACH_MM, 2 * grid.spacing_mm[0])
+    closeness = np.where(distance <= reach, share * (1 - 0.5 * distance / reach), -1)
+    seed = np.unravel_index(closeness.argmax(), share.shape)
+    if share[seed] < 0.7:
+        share = np.minimum(share * (0.7 / share[seed]), 1)
+    labels, _ = ndimage.label(share >= 0.5)
+    piece = labels == labels[seed]
+    rim = ndimage.binary_dilation(piece, iterations=2, mask=(labels == 0) | piece)
+    return (share * rim).astype(np.float32)
+
+
+def outline_nodule(volume: Volume, point_mm: ArrayLike, backend: Backend, voxel_mm: float = FIRST_VOXEL_MM) -> Patch:
+    """Outline, then look again, centred and zoomed to fit, until the view settles. So one network serves 3 to 120 mm."""
+    center = anchor = np.asarray(point_mm, float)
+    for attempt in range(MAX_PASSES):
+        grid = Grid.around(center, OUTLINER_CROP, voxel_mm)
+        cube = resample_grey(volume, grid).values
+        logits = infer_flipped(backend, "outliner", cube[None, ..., None])[0, ..., 0]
+        outline = Patch(_piece_at(sigmoid(np.maximum(logits, -12)), grid, anchor), grid)
+        inside = outline.values >= 0.5
+        box = bounding_box(inside)
+        cut_off = any(part.start == 0 or part.stop == OUTLINER_CROP for part in box)
+        # Smooth in the shares, so that a tiny change in the input cannot jump to another zoom.
+        extent = max(np.minimum(outline.values * 2, 1).max(axis=axes).sum() for axes in ((1, 2), (0, 2), (0, 1)))
+        better_voxel = voxel_for(extent * voxel_mm * (1.15 if cut_off else 1))
+        better_center = centroid(outline)
+        settled = abs(np.log(better_voxel / voxel_mm)) < 0.15 and np.abs(better_center - center).max() < voxel_mm
+        if attempt and settled:
+            break
+        members = grid.to_mm(np.argwhere(inside))
+        anchor = members[np.linalg.norm(members - better_center, axis=1).argmin()]
+        center, voxel_mm = better_center, better_voxel
+    return outline.cropped(bounding_box(outline.values > 0))

@@ -1,0 +1,61 @@
+"""The stages, in order. `lungscreen run` calls them in a row; the service runs each on its own queue."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lungscreen.imaging.studies import Study
+from lungscreen.inference.backend import Backend
+from lungscreen.inference.ct2rep import standard_radiomics
+from lungscreen.lung_rads.findings import Policy
+from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.nodules.assessing import explain_nodule
+from lungscreen.nodules.finding import DEFAULT_MIN_SCORE
+from lungscreen.nodules.given import Given
+from lungscreen.nodules.views import NoduleView
+from lungscreen.preprocessing import Imagery, preprocess
+from lungscreen.radiomics.site import site_features
+from lungscreen.records import Nodule, Patient, Result
+from lungscreen.risk.scoring import add_risk
+
+STAGES = ("ingest", "preprocessing", "radiomics", "inference", "lung_rads", "risk", "report")
+
+
+@dataclass(frozen=True)
+class Options:
+    policy: Policy = field(default_factory=Policy)
+    given: Sequence[Given] = ()
+    patients: Mapping[str, Patient] = field(default_factory=dict)
+    min_score: float = DEFAULT_MIN_SCORE
+    radiomics_parameters: Path | None = None
+
+
+def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: Path | None = None) -> Result:
+    def described(nodule: Nodule) -> Nodule:
+        view = views[nodule.number]
+        site = parameters and site_features(view.surroundings, view.mask(view.surroundings.grid), parameters)
+        return nodule.changed(radiomics=standard_radiomics(nodule, view), site_radiomics=site)
+
+    return result.changed(nodules=[described(nodule) for nodule in result.nodules])
+
+
+def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Backend) -> Result:
+    nodules = [explain_nodule(nodule, views[nodule.number], backend) for nodule in result.nodules]
+    used = backend.versions("hsnet", "sccnn", "ct2rep") if nodules else {}
+    return result.changed(nodules=nodules, models=result.models | used)
+
+
+def analyse(
+    study: Study, options: Options, backend: Backend, on_stage: Callable[[str], None] = lambda stage: None
+) -> tuple[Result, Imagery]:
+    """Every stage between ingest and the report."""
+    on_stage("preprocessing")
+    result, imagery = preprocess(study, backend, options.given, options.patients, options.min_score)
+    on_stage("radiomics")
+    result = add_radiomics(result, imagery.views, options.radiomics_parameters)
+    on_stage("inference")
+    result = add_attributes(result, imagery.views, backend)
+    on_stage("lung_rads")
+    result = add_lung_rads(result, options.policy)
+    on_stage("risk")
+    return add_risk(result, backend), imagery

@@ -1,0 +1,1 @@
+"""The report: its words, its pictures, and its formats."""

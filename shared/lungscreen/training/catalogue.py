@@ -1,0 +1,35 @@
+"""Everything that `lungscreen train` can train."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from lungscreen.errors import InputError
+from lungscreen.training.classifying import Design
+from lungscreen.training.export import export
+from lungscreen.training.job import Job, baseline_repository
+from lungscreen.training.recipes import ann, ct2rep, finder, hsnet, outliner, sccnn
+
+# In the order to train them: the classifiers learn from the outliner's outlines.
+SHIPPED = ("finder", "verifier", "outliner", "hsnet", "sccnn", "ct2rep", "ann")
+PUBLISHED = Design(as_published=True)
+BASELINES = {
+    "hsnet-paper": PUBLISHED,
+    "hsnet-hscnn": replace(PUBLISHED, separate_trunks=False),
+    "sccnn-paper": PUBLISHED,
+    "sccnn-no-cbam": replace(PUBLISHED, attention=False),
+    "sccnn-plain": replace(PUBLISHED, attention=False, residual=False, auxiliary=False),
+}
+
+
+def train(name: str, job: Job) -> Path:
+    """Train a model and export it. A baseline goes to the work folder, where `lungscreen evaluate` finds it."""
+    if name not in (*SHIPPED, *BASELINES):
+        raise InputError(f"there is no model {name!r}; choose from {', '.join((*SHIPPED, *BASELINES))}")
+    model = name.partition("-")[0]
+    if model in ("finder", "verifier"):
+        network = finder.train(job, name)
+    elif model in ("hsnet", "sccnn"):
+        network = {"hsnet": hsnet.train, "sccnn": sccnn.train}[model](job, name, BASELINES.get(name, Design()))
+    else:
+        network = {"outliner": outliner.train, "ct2rep": ct2rep.train, "ann": ann.train}[model](job)
+    return export(model, network, job if name in SHIPPED else replace(job, models=baseline_repository(job.work, name)))

@@ -1,0 +1,79 @@
+"""The nodule cubes and whole scans of a data folder, split by patient."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lungscreen.errors import InputError
+from lungscreen.imaging.resampling import hu_of
+from lungscreen.imaging.volume import Volume
+
+CUBE = 40
+CUBE_CENTER = 20.0
+FOLDS = (0, 1, 2, 3)
+POSITION = ["z_mm", "y_mm", "x_mm"]
+
+
+@dataclass(frozen=True)
+class Cubes:
+    """Nodules with their ratings; row i of the table belongs to cube i."""
+
+    table: pd.DataFrame
+    images: np.ndarray
+    masks: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def where(self, keep: np.ndarray | pd.Series) -> Cubes:
+        rows = np.flatnonzero(keep)
+        return Cubes(self.table.iloc[rows].reset_index(drop=True), self.images[rows], self.masks[rows])
+
+    def volume(self, row: int) -> Volume:
+        """A cube as a scan whose nodule lies at the origin."""
+        return Volume.from_array(hu_of(self.images[row]), 1.0, -CUBE_CENTER)
+
+    def neighbours(self) -> list[np.ndarray]:
+        """For each cube, the patient's other nodules in it, as rows of z, y, x and diameter."""
+        found = [np.empty((0, 4))] * len(self)
+        for _, patient in self.table.groupby("patient_id"):
+            positions, sizes = patient[POSITION].to_numpy(), patient["long_mm"].to_numpy()
+            for own, row in enumerate(patient.index):
+                offsets = positions - positions[own]
+                near = (np.abs(offsets).max(axis=1) < CUBE_CENTER + sizes / 2) & (np.arange(len(sizes)) != own)
+                found[row] = np.column_stack([offsets[near] + CUBE_CENTER, sizes[near]])
+        return found
+
+
+def read_nodule_table(data: Path) -> pd.DataFrame:
+    path = data / "lidc_nodules" / "nodules.csv"
+    if not path.is_file():
+        raise InputError(f"{path} is missing: --data must name a folder laid out as docs/training.md describes")
+    return pd.read_csv(path, dtype={"fold": str, "patient_id": str})
+
+
+def load_cubes(data: Path, folds: tuple[int, ...] = FOLDS) -> Cubes:
+    """Only numbered folds are ever read, so the patients of `scans/` cannot reach training."""
+    table = read_nodule_table(data)
+    tables, images, masks = [], [], []
+    for fold in folds:
+        rows = table[table["fold"] == str(fold)]
+        with np.load(data / "lidc_nodules" / f"fold_{fold}.npz") as arrays:
+            images.append(arrays["image"][rows["row"]])
+            masks.append(arrays["mask"][rows["row"]])
+        tables.append(rows.astype({"fold": int}))
+    return Cubes(pd.concat(tables, ignore_index=True), np.concatenate(images), np.concatenate(masks))
+
+
+def volume_paths(data: Path) -> dict[str, Path]:
+    """Whole scans by patient."""
+    paths = {path.name.split(".nii")[0]: path for path in sorted((data / "volumes").glob("*.nii*"))}
+    if len(paths) < 2:
+        raise InputError(
+            f"{data / 'volumes'} must hold at least two whole scans: one to learn from, one to count false positives on"
+        )
+    return paths

@@ -1,0 +1,55 @@
+"""Cubes as the product sees them: with our own outline, measurements and radiomics, not the readers'."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lungscreen.imaging.resampling import resample_share
+from lungscreen.inference.backend import Backend, open_backend
+from lungscreen.inference.ct2rep import standard_radiomics
+from lungscreen.nodules.assessing import measure_nodule
+from lungscreen.nodules.outlining import outline_nodule
+from lungscreen.nodules.views import NoduleView
+from lungscreen.records import Nodule
+from lungscreen.training.cubes import Cubes, load_cubes
+from lungscreen.training.job import Job
+
+
+def outline_cube(cubes: Cubes, row: int, backend: Backend) -> tuple[Nodule, NoduleView]:
+    volume = cubes.volume(row)
+    view = NoduleView(volume, outline_nodule(volume, (0, 0, 0), backend))
+    nodule = measure_nodule(view, "point")
+    return nodule.changed(radiomics=standard_radiomics(nodule, view)), view
+
+
+@dataclass(frozen=True)
+class Outlined:
+    cubes: Cubes
+    outlines: np.ndarray
+    nodules: list[Nodule]
+
+
+def _outline_fold(job: Job, fold: int, backend: Backend) -> Path:
+    """Kept in the work folder for each outliner, since every classifier needs the same."""
+    path = job.work / f"outlined-{backend.version('outliner')}-{fold}.npz"
+    if not path.exists():
+        job.log(f"outlining fold {fold}")
+        cubes = load_cubes(job.data, (fold,))
+        found = [outline_cube(cubes, row, backend) for row in range(len(cubes))]
+        outlines = [
+            (255 * resample_share(view.outline, view.surroundings.grid)).round().astype(np.uint8) for _, view in found
+        ]
+        job.work.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial.npz")
+        np.savez_compressed(partial, outlines=outlines, nodules=[nodule.model_dump_json() for nodule, _ in found])
+        partial.replace(path)
+    return path
+
+
+def load_outlined(job: Job, folds: tuple[int, ...]) -> Outlined:
+    """With the outliner in the job's model repository."""
+    backend = open_backend(models=job.models)
+    archives = [dict(np.load(_outline_fold(job, fold, backend))) for fold in folds]
+    nodules = [Nodule.model_validate_json(str(text)) for archive in archives for text in archive["nodules"]]
+    return Outlined(load_cubes(job.data, folds), np.concatenate([archive["outlines"] for archive in archives]), nodules)

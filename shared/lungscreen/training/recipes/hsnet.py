@@ -1,0 +1,51 @@
+"""HSNet: a 3D trunk for each attribute, whose activations feed the malignancy head."""
+
+from functools import partial
+
+import keras
+import numpy as np
+from keras import layers
+
+from lungscreen.inference.backend import HSNET_CROP
+from lungscreen.inference.hsnet import OUTPUTS, crop_voxel_mm, size_level
+from lungscreen.training.augmentation import random_view, rescan
+from lungscreen.training.classifying import Design, train_classifier
+from lungscreen.training.job import Job
+from lungscreen.training.layers import Tensor, conv, residual, scaled
+from lungscreen.training.outlined import Outlined
+
+STEPS = 2500
+
+
+def _trunk(x: Tensor) -> Tensor:
+    x = residual(conv(conv(x, 16, kernel=4, stride=2), 32, kernel=2, stride=2))
+    return layers.GlobalAveragePooling3D()(conv(conv(x, 48, kernel=2, stride=2), 48))
+
+
+def build(design: Design) -> keras.Model:
+    crop = keras.Input((*[HSNET_CROP] * 3, 3))
+    x = scaled(crop[..., :1] if design.as_published else crop)
+    shared = None if design.separate_trunks else _trunk(x)
+    activations = [
+        layers.Dense(32, activation="relu")(layers.Dropout(0.2)(_trunk(x) if shared is None else shared))
+        for _ in OUTPUTS[1:]
+    ]
+    attributes = [layers.Dense(1, dtype="float32")(activation) for activation in activations]
+    joined = layers.Dense(64, activation="relu")(layers.Dropout(0.2)(layers.Concatenate()(activations)))
+    return keras.Model(
+        crop, layers.Concatenate(dtype="float32")([layers.Dense(1, dtype="float32")(joined), *attributes])
+    )
+
+
+def _sample(design: Design, rng: np.random.Generator, samples: Outlined, row: int) -> np.ndarray:
+    nodule = samples.nodules[row]
+    zoom = crop_voxel_mm(nodule.long_mm) * float(np.exp(rng.normal(0, 0.05)))
+    view = random_view(rng, HSNET_CROP, zoom, zoom, tumble=1.0 if design.as_published else 0.0)
+    grey = rescan(rng, view.sample(samples.cubes.images[row], samples.cubes.table["field_mm"][row])[0], 0.45, zoom)
+    outline, real = view.sample(samples.outlines[row])
+    size = np.full_like(grey, size_level(nodule.mean_mm * np.exp(rng.normal(0, 0.04))))
+    return np.stack([grey, outline * real, size], axis=-1)
+
+
+def train(job: Job, name: str, design: Design) -> keras.Model:
+    return train_classifier(job, name, design, partial(build, design), OUTPUTS, partial(_sample, design), STEPS)

@@ -1,0 +1,70 @@
+"""The outliner: a U-Net that marks the nodule at the centre of a zoomed crop."""
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from lungscreen.inference.backend import OUTLINER_CROP
+from lungscreen.nodules.outlining import FIRST_VOXEL_MM, voxel_for
+from lungscreen.training.augmentation import random_view, rescan
+from lungscreen.training.fitting import Batch, fit
+from lungscreen.training.job import Job
+from lungscreen.training.layers import Tensor, scaled, u_net
+from lungscreen.training.specimens import Specimen, Specimens
+
+BATCH = 24
+STEPS = 11_000
+
+
+def build() -> keras.Model:
+    grey = keras.Input((*[OUTLINER_CROP] * 3, 1))
+    fine = layers.Conv3DTranspose(8, 2, 2)(u_net(grey, (32, 48, 64))) + layers.Dense(8)(scaled(grey))
+    mostly_outside = keras.initializers.Constant(-3.0)
+    head = layers.Dense(1, kernel_initializer="zeros", bias_initializer=mostly_outside, dtype="float32")
+    return keras.Model(grey, head(layers.ReLU()(fine)))
+
+
+def outline_loss(truth: Tensor, logits: Tensor) -> Tensor:
+    """Cross-entropy for each voxel of nodule, so that small nodules count as much as large ones, plus soft Dice."""
+    share, weight = truth[..., :1], truth[..., 1:]
+    chance = ops.sigmoid(logits)
+
+    def total(values: Tensor) -> Tensor:
+        return ops.sum(weight * values, axis=(1, 2, 3, 4))
+
+    entropy = total(ops.softplus(logits) - share * logits) / (total(share) + 30)
+    mismatch = total(ops.square(chance - share)) / (total(ops.square(chance) + ops.square(share)) + 1)
+    return (0.5 * entropy + 2 * mismatch) * ops.max(weight, axis=(1, 2, 3, 4))
+
+
+def _example(rng: np.random.Generator, specimen: Specimen) -> Batch:
+    assert specimen.mask is not None
+    first_look = rng.random() < 0.2
+    zoom = (FIRST_VOXEL_MM if first_look else voxel_for(specimen.diameter + 1)) * float(np.exp(rng.normal(0, 0.12)))
+    if specimen.diameter > 20 and rng.random() < 0.15:
+        zoom *= rng.uniform(0.35, 0.7)  # a view from inside a mass
+    shift = min(1.5 + 0.15 * specimen.diameter, 6.0) if first_look else 1.2 * zoom
+    view = random_view(rng, OUTLINER_CROP, shift, zoom, tumble=0.0)
+    image, real = view.sample(specimen.image, specimen.field_mm)
+    share = view.sample(specimen.mask)[0] / 255 * real
+    truth = np.stack([share, np.maximum(real, 0.2) * np.sqrt(specimen.trust)], axis=-1).astype(np.float32)
+    return rescan(rng, image, 0.7, zoom)[..., None], truth
+
+
+def _draw(rng: np.random.Generator, specimens: Specimens) -> Specimen:
+    kind = rng.random()
+    if kind < 0.85:
+        return specimens.real(rng)
+    if kind < 0.92:
+        return specimens.transplanted(rng, as_mass=rng.random() < 0.5)
+    return specimens.generated(rng, as_mass=rng.random() < 0.25)
+
+
+def train(job: Job) -> keras.Model:
+    specimens = Specimens(job)
+
+    def next_batch(rng: np.random.Generator) -> Batch:
+        images, truths = zip(*(_example(rng, _draw(rng, specimens)) for _ in range(BATCH)), strict=True)
+        return np.stack(images), np.stack(truths)
+
+    return fit(job, "outliner", build, outline_loss, next_batch, STEPS)
