@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from lungscreen.anatomy.lungs import VOXEL_MM, find_lungs
 from lungscreen.chest import Chest
 from lungscreen.errors import InputError, RefusedError
+from lungscreen.imagery import Region
 from lungscreen.imaging.resampling import resample_grey, resample_labels
 from lungscreen.imaging.studies import only_study
 from lungscreen.imaging.volume import Patch, Volume, as_point
@@ -19,9 +20,9 @@ from lungscreen.lung_rads.scoring import add_lung_rads
 from lungscreen.nodules.assessing import measure_nodule
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE, search
 from lungscreen.nodules.outlining import outline_nodule
+from lungscreen.nodules.surveying import Surveyor
 from lungscreen.nodules.views import NoduleView
 from lungscreen.pipeline import Options, add_attributes, add_radiomics, analyse
-from lungscreen.preprocessing import Surveyor
 from lungscreen.records import Candidate, Nodule, Result
 from lungscreen.risk.scoring import add_brock
 
@@ -72,7 +73,7 @@ def assess_nodule(volume: Volume, center_mm: ArrayLike, backend: Backend | None 
     backend = backend or _default_backend()
     outline = outline_nodule(volume, center_mm, backend)
     if chest := _chest_in(volume):
-        nodule, view = Surveyor(chest).survey(outline, "point")
+        nodule, view = Surveyor(Region.cut(volume, chest.lungs.sides), volume).survey(outline, "point")
     else:
         view = NoduleView.cut(volume, outline)
         nodule = measure_nodule(view, "point")

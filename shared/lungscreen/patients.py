@@ -1,13 +1,12 @@
 """Clinical facts that DICOM does not carry."""
 
-from collections.abc import Iterable, Mapping
-from datetime import date
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
-from lungscreen.errors import RefusedError
-from lungscreen.records import Patient
-from lungscreen.tables import Row, read_table
+from lungscreen.follow_up.identity import disagreements
+from lungscreen.records import Patient, Result
+from lungscreen.tables import Row, parse_table, read_table
 
 SEXES: dict[str, Literal["F", "M"]] = {"F": "F", "M": "M", "female": "F", "male": "M", "woman": "F", "man": "M"}
 SMOKING: dict[str, Literal["current", "former", "never"]] = {"current": "current", "former": "former", "never": "never"}
@@ -40,13 +39,20 @@ def read_patients(path: Path) -> dict[str, Patient]:
     return patients_from(read_table(path, ["patient_id"], FACTS, ALIASES))
 
 
-def with_facts(patient: Patient, known: Mapping[str, Patient], exam_date: date | None) -> Patient:
-    """Add the given facts to what the images say. An age in the images is that at the exam, so it stands."""
-    facts = known.get(patient.id or "")
+def parse_patients(stream: IO[bytes], name: str) -> dict[str, Patient]:
+    return patients_from(parse_table(stream, name, ["patient_id"], FACTS, ALIASES))
+
+
+def with_facts(result: Result, facts: Patient | None) -> Result:
+    """Fill in what the result does not know yet. Facts that contradict the images may be another person's."""
     if facts is None:
-        return patient
-    for name in ("sex", "birth_date"):
-        if len({getattr(patient, name), getattr(facts, name)} - {None}) > 1:
-            raise RefusedError(f"the {name.replace('_', ' ')} given for this patient differs from that in the images")
-    added = {name: getattr(facts, name) for name in FACTS if getattr(patient, name) is None}
-    return patient.changed(**added).aged_at(exam_date)
+        return result
+    if differing := disagreements(result.patient, facts):
+        note = (
+            f"The clinical facts given for this patient ID have another {' and '.join(differing)}, and were not used."
+        )
+        return result.changed(notes=list(dict.fromkeys([*result.notes, note])))
+    added = {name: getattr(facts, name) for name in FACTS if getattr(result.patient, name) is None}
+    # A birth date gives the age at this exam; a stated age may be years old.
+    patient = result.patient.changed(**added | {"age": result.patient.age}).aged_at(result.exam.date)
+    return result.changed(patient=patient.changed(age=patient.age or facts.age))

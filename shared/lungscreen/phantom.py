@@ -28,6 +28,9 @@ DEMO_NODULES = (
 )
 
 
+DEMO_PATIENT = {"PatientName": "Chest phantom", "PatientID": "PHANTOM", "PatientAge": "065Y", "PatientSex": "F"}
+
+
 def _coordinates(grid: Grid) -> list[np.ndarray]:
     z, y, x = np.ogrid[tuple(slice(size) for size in grid.shape)]
     return [

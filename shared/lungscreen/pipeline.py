@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lungscreen.follow_up.comparing import Exam, compare
+from lungscreen.imagery import Imagery
 from lungscreen.imaging.studies import Study
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.ct2rep import standard_radiomics
@@ -12,13 +14,13 @@ from lungscreen.lung_rads.scoring import add_lung_rads
 from lungscreen.nodules.assessing import explain_nodule
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE
 from lungscreen.nodules.given import Given
+from lungscreen.nodules.nodule_type import with_type
 from lungscreen.nodules.views import NoduleView
-from lungscreen.preprocessing import Imagery, preprocess
+from lungscreen.patients import with_facts
+from lungscreen.preprocessing import preprocess
 from lungscreen.radiomics.site import site_features
 from lungscreen.records import Nodule, Patient, Result
 from lungscreen.risk.scoring import add_risk
-
-STAGES = ("ingest", "preprocessing", "radiomics", "inference", "lung_rads", "risk", "report")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Options:
     patients: Mapping[str, Patient] = field(default_factory=dict)
     min_score: float = DEFAULT_MIN_SCORE
     radiomics_parameters: Path | None = None
+    # For a result: the exam to compare with, and why any other was not used.
+    prior_of: Callable[[Result], tuple[Exam | None, list[str]]] = lambda result: (None, [])
 
 
 def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: Path | None = None) -> Result:
@@ -36,12 +40,14 @@ def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: P
         site = parameters and site_features(view.surroundings, view.mask(view.surroundings.grid), parameters)
         return nodule.changed(radiomics=standard_radiomics(nodule, view), site_radiomics=site)
 
-    return result.changed(nodules=[described(nodule) for nodule in result.nodules])
+    return result.changed(nodules=[nodule if nodule.radiomics else described(nodule) for nodule in result.nodules])
 
 
 def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Backend) -> Result:
-    nodules = [explain_nodule(nodule, views[nodule.number], backend) for nodule in result.nodules]
-    used = backend.versions("hsnet", "sccnn", "ct2rep") if nodules else {}
+    """On a redraft, scores and a reader's choice of type stand."""
+    nodules = [n if n.hsnet else explain_nodule(n, views[n.number], backend) for n in result.nodules]
+    nodules = [n if "type" in n.corrected else with_type(n, result.exam.date) for n in nodules]
+    used = backend.versions("hsnet", "sccnn", "ct2rep") if any(not n.hsnet for n in result.nodules) else {}
     return result.changed(nodules=nodules, models=result.models | used)
 
 
@@ -50,7 +56,10 @@ def analyse(
 ) -> tuple[Result, Imagery]:
     """Every stage between ingest and the report."""
     on_stage("preprocessing")
-    result, imagery = preprocess(study, backend, options.given, options.patients, options.min_score)
+    result, imagery = preprocess(study, backend, options.given, options.min_score)
+    result = with_facts(result, options.patients.get(result.patient.id or ""))
+    prior, not_compared = options.prior_of(result)
+    result, imagery = compare(result, imagery, prior, backend, not_compared)
     on_stage("radiomics")
     result = add_radiomics(result, imagery.views, options.radiomics_parameters)
     on_stage("inference")

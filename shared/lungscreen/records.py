@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import datetime
+from enum import StrEnum, auto
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
-
-FORMAT = 1
 
 Point = tuple[float, float, float]
 Side = Literal["right", "left"]
@@ -17,6 +16,56 @@ NoduleType = Literal["solid", "part_solid", "non_solid"]
 Margin = Literal["sharp", "lobulated", "indistinct", "spiculated"]
 Change = Literal["baseline", "new", "stable", "growing", "smaller"]
 Version = Literal["2022", "1.1"]
+Source = Literal["finder", "second_look", "point", "mask", "reader"]
+Form = Literal["nodule", "airway", "cyst"]
+# The findings that the ANN's paper records beside nodules; emphysema is a fact of the patient.
+OtherFinding = Literal[
+    "linear_atelectasis",
+    "plate_like_atelectasis",
+    "plate_like_ground_glass",
+    "bronchiectasis",
+    "fibrotic_change",
+    "mediastinal_tumour",
+    "thyroid_nodule",
+    "adrenal_nodule",
+    "hepatic_nodule",
+    "renal_nodule",
+]
+
+
+class Flag(StrEnum):
+    """What a reader has seen. No model sets one."""
+
+    FAT = auto()
+    CALC_COMPLETE = auto()
+    CALC_CENTRAL = auto()
+    CALC_POPCORN = auto()
+    CALC_CONCENTRIC = auto()
+    CALC_ECCENTRIC = auto()
+    BENIGN_SHAPE = auto()
+    PERIFISSURAL = auto()
+    COSTAL_PLEURAL = auto()
+    MEDIASTINAL_PLEURAL = auto()
+    DIAPHRAGMATIC_PLEURAL = auto()
+    SUBSEGMENTAL = auto()
+    SEGMENTAL_OR_PROXIMAL = auto()
+    THICK_WALL = auto()
+    MULTILOCULAR = auto()
+    BECAME_MULTILOCULAR = auto()
+    CYSTIC_PART_GROWING = auto()
+    WALL_GROWING = auto()
+    MORE_LOCULATION_OR_OPACITY = auto()
+    CAVITARY = auto()
+    SLOW_GROWTH = auto()
+    PROVEN_BENIGN = auto()
+    SUSPICIOUS_FEATURES = auto()
+
+
+class ExamFlag(StrEnum):
+    AWAITING_PRIOR = auto()
+    LUNGS_NOT_EVALUABLE = auto()
+    SUSPECTED_INFECTION = auto()
+    SIGNIFICANT_OTHER = auto()
 
 
 class Record(BaseModel):
@@ -105,9 +154,48 @@ class Span(Record):
     high: float
 
 
+class Measurement(Record):
+    """A nodule in an earlier exam."""
+
+    date: datetime.date
+    study_uid: str
+    center_mm: Point
+    long_mm: float
+    short_mm: float
+    mean_mm: float
+    solid_mm: float
+    volume_mm3: int
+    solid_volume_mm3: int
+    core_mm: float
+    mean_hu: int
+    type: NoduleType
+    category: str | None  # None when it was not reported then, and only found on a second look
+
+
+class EarlierNodule(Record):
+    track_uid: str
+    number: int
+    lobe: Lobe | None
+    form: Form
+    flags: list[Flag]
+    history: list[Measurement]  # oldest first
+    expected_mm: Point  # where it should lie in this scan
+
+
+class Comparison(Record):
+    study_uid: str
+    date: datetime.date
+    signed: bool
+    differences: list[str]  # in technique
+    landmarks: list[tuple[Point, Point]]  # the same places in this scan and in the prior
+    nodules: list[EarlierNodule]
+    unseen: list[str] = []  # the tracks of earlier nodules that lie outside this scan
+
+
 class Nodule(Record):
     number: int = 1
-    source: Literal["finder", "point", "mask"] = "finder"
+    track_uid: str | None = None  # the same through the years
+    source: Source = "finder"
     center_mm: Point
     score: float | None = None
 
@@ -131,12 +219,19 @@ class Nodule(Record):
     hsnet: HsnetScores | None = None
     sccnn: SccnnScores | None = None
     ct2rep: Ct2repLabels | None = None
+    attention: str | None = None  # SCCNN's, in the axial view: 20 × 20 bytes in hexadecimal
     suspicion: float | None = None
     type: NoduleType | None = None
     other_type: NoduleType | None = None  # also plausible, and of no higher category
     solid_mm: float | None = None
 
+    form: Form = "nodule"
+    flags: list[Flag] = []
+    corrected: list[str] = []  # what a reader changed
+
+    history: list[Measurement] = []  # oldest first
     change: Change = "baseline"
+    doubling_days: int | None = None
     category: str | None = None
     rule: str | None = None
     notes: list[str] = []
@@ -164,11 +259,22 @@ class Risk(Record):
     ann: float
     missing: list[str]
     brock: Span | None = None
+    drivers: dict[str, float] = {}  # by what factor each fact moves `ann`
+
+
+class Signature(Record):
+    name: str
+    at: datetime.datetime
+
+
+class Amendment(Record):
+    number: int
+    reason: str
 
 
 class Result(Record):
     format: Literal[1] = 1
-    status: Literal["draft"] = "draft"
+    status: Literal["draft", "signed"] = "draft"
     study_uid: str
     patient: Patient = Field(default_factory=Patient)
     exam: Exam = Field(default_factory=Exam)
@@ -180,11 +286,30 @@ class Result(Record):
     lung_rads: LungRads | None = None
     risk: Risk | None = None
     nodules: list[Nodule] = []
+    rejected: list[Nodule] = []
+    comparison: Comparison | None = None
+    not_compared: list[str] = []  # why an earlier CT on record was not used
+    flags: list[ExamFlag] = []
+    other_findings: list[OtherFinding] = []
+    comment: str = ""
+    signature: Signature | None = None
+    amendment: Amendment | None = None
     near_misses: list[Candidate] = []
     notes: list[str] = []
     models: dict[str, str] = {}
     software: str = ""
-    notice: str = "Not a cleared medical device. A draft is not valid until a radiologist signs it."
+    notice: str = "Not a cleared medical device. Not valid without a radiologist's signature."
+
+    @property
+    def resolved(self) -> list[EarlierNodule]:
+        if not self.comparison:
+            return []
+        accounted = {nodule.track_uid for nodule in self.nodules} | set(self.comparison.unseen)
+        return [nodule for nodule in self.comparison.nodules if nodule.track_uid not in accounted]
+
+    @property
+    def next_number(self) -> int:
+        return max((nodule.number for nodule in self.nodules + self.rejected), default=0) + 1
 
 
 class Refusal(Record):

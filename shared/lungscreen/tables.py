@@ -111,7 +111,7 @@ class Row:
         try:
             # Two defaults show up a missing day or month, and two orders show up 03/04.
             readings = {
-                parser.parse(value, datetime(2000, day, day), dayfirst=day == 2 and not year_first).date()
+                parser.parse(value, default=datetime(2000, day, day), dayfirst=day == 2 and not year_first).date()
                 for day in (1, 2)
             }
         except (ValueError, OverflowError):
@@ -148,7 +148,7 @@ def _csv_readings(data: bytes) -> Iterator[Lines]:
     text = data.decode("utf-8-sig")
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        yield ((reader.line_num, cells) for cells in reader)  # noqa: B023 - read before the next one is made
+        yield ((reader.line_num, cells) for cells in reader)
 
 
 def _rows(name: str, lines: Lines, header: Sequence[str | None], width: int, columns: Mapping[str, str]) -> list[Row]:

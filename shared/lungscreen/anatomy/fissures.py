@@ -126,7 +126,7 @@ def follow(fissure: Fissure, points: np.ndarray, grey: Patch, interior: Patch) -
     # Height and both slopes, each in units of its tolerance.
     tolerance = np.array([FIT_TOLERANCE_MM, SLOPE_TOLERANCE, SLOPE_TOLERANCE])
     design = (
-        np.stack([terms, _quadric(uv + [1, 0]) - terms, _quadric(uv + [0, 1]) - terms], axis=1) / tolerance[:, None]
+        np.stack([terms, _quadric([*uv, 1, 0]) - terms, _quadric([*uv, 0, 1]) - terms], axis=1) / tolerance[:, None]
     )
     observed = observed / tolerance
     normal, projected = np.einsum("pki,pkj->pij", design, design), np.einsum("pki,pk->pi", design, observed)

@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydicom import uid
 
 from lungscreen.errors import RefusedError
+from lungscreen.identifiers import derived_uid
 from lungscreen.imaging.dicom.description import describe_exam
 from lungscreen.imaging.dicom.headers import (
     CT_CLASSES,
@@ -50,6 +51,18 @@ class Study:
         """The UID where it is safe as a file name."""
         return self.uid if re.fullmatch(r"[0-9][0-9.]{0,127}", self.uid) else derived_uid(self.uid.encode())
 
+    def relocated(self, move: Callable[[Path], Path]) -> "Study":
+        """The same study with each of its files at another path."""
+
+        def moved(source: Source) -> Source:
+            return replace(source, path=move(source.path))
+
+        series = []
+        for one in self.series:
+            frames = tuple(replace(frame, source=moved(frame.source)) for frame in one.stack.frames)
+            series.append(replace(one, stack=replace(one.stack, frames=frames)))
+        return replace(self, origin=move(self.origin), series=tuple(series), nifti=self.nifti and moved(self.nifti))
+
     def read(self, series: Series | None = None) -> Volume:
         if self.refusal:
             raise RefusedError(self.refusal)
@@ -57,10 +70,6 @@ class Study:
             return read_nifti(self.nifti)
         with Files() as files:
             return read_stack(files, (series or self.series[0]).stack)
-
-
-def derived_uid(seed: bytes) -> str:
-    return f"2.25.{int.from_bytes(hashlib.sha256(seed).digest()[:16])}"
 
 
 def _refused(path: Path, reason: str) -> Study:

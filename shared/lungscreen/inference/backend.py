@@ -47,11 +47,19 @@ def shipped_models() -> Path:
     return package / "triton_models" if (package / "triton_models").is_dir() else package.parents[1] / "triton_models"
 
 
+def model_files(repository: Path, model: str) -> dict[int, Path]:
+    """By version."""
+    return {
+        int(path.parent.name): path
+        for path in (repository / model).glob("*/model.onnx")
+        if path.parent.name.isdecimal()
+    }
+
+
 def newest_model_file(repository: Path, model: str) -> Path:
-    versions = [path for path in (repository / model).glob("*/model.onnx") if path.parent.name.isdigit()]
-    if not versions:
+    if not (versions := model_files(repository, model)):
         raise SetupError(f"the model {model} is missing from {repository}")
-    return max(versions, key=lambda path: int(path.parent.name))
+    return versions[max(versions)]
 
 
 def version_label(model_file: Path) -> str:
@@ -60,8 +68,6 @@ def version_label(model_file: Path) -> str:
 
 
 class Backend(ABC):
-    name: str
-
     def __init__(self, observer: Observer | None = None) -> None:
         self._observer = observer
 

@@ -11,8 +11,6 @@ from lungscreen.inference.engine import Network
 
 
 class LocalBackend(Backend):
-    name = "local"
-
     def __init__(self, repository: Path, observer: Observer | None = None) -> None:
         super().__init__(observer)
         self._repository = repository

@@ -24,8 +24,6 @@ CHANNEL_OPTIONS = [
 
 
 class TritonBackend(Backend):
-    name = "triton"
-
     def __init__(self, url: str, observer: Observer | None = None) -> None:
         super().__init__(observer)
         self._url = url

@@ -10,9 +10,7 @@ from lungscreen.errors import InputError
 from lungscreen.lung_rads.exam import assess_exam
 from lungscreen.lung_rads.findings import (
     CATEGORIES,
-    ExamFlag,
     Finding,
-    Flag,
     Kind,
     Policy,
     Prior,
@@ -21,7 +19,7 @@ from lungscreen.lung_rads.findings import (
     mean_tenths,
     tenths,
 )
-from lungscreen.records import LungRads, Version
+from lungscreen.records import ExamFlag, Flag, LungRads, Version
 from lungscreen.tables import Row, read_table
 
 MAX_MM = 500

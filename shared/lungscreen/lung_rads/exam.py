@@ -6,9 +6,9 @@ from datetime import date
 from dateutil.relativedelta import relativedelta
 
 from lungscreen.errors import InputError
-from lungscreen.lung_rads.findings import ExamFlag, Finding, Policy, Verdict, worst
+from lungscreen.lung_rads.findings import Finding, Policy, Verdict, worst
 from lungscreen.lung_rads.rules import categorise
-from lungscreen.records import LungRads
+from lungscreen.records import ExamFlag, LungRads
 
 REASONS_FOR_0 = {
     ExamFlag.LUNGS_NOT_EVALUABLE: "Part of the lungs cannot be assessed",

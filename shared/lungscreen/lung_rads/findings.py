@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
-from enum import StrEnum, auto
 from typing import Literal
 
 from lungscreen.errors import InputError
-from lungscreen.records import Version
+from lungscreen.records import Flag, Version
 
 # In rising order of suspicion. A reason for 0 outranks 3, but never hides 4A or worse.
 CATEGORIES = ("1", "2", "3", "0", "4A", "4B", "4X")
@@ -31,41 +30,6 @@ def tenths(mm: float | Decimal) -> int:
 
 def mean_tenths(long_mm: float | Decimal, short_mm: float | Decimal) -> int:
     return (tenths(long_mm) + tenths(short_mm) + 1) // 2
-
-
-class Flag(StrEnum):
-    """What a reader has seen. No model sets one."""
-
-    FAT = auto()
-    CALC_COMPLETE = auto()
-    CALC_CENTRAL = auto()
-    CALC_POPCORN = auto()
-    CALC_CONCENTRIC = auto()
-    CALC_ECCENTRIC = auto()
-    BENIGN_SHAPE = auto()
-    PERIFISSURAL = auto()
-    COSTAL_PLEURAL = auto()
-    MEDIASTINAL_PLEURAL = auto()
-    DIAPHRAGMATIC_PLEURAL = auto()
-    SUBSEGMENTAL = auto()
-    SEGMENTAL_OR_PROXIMAL = auto()
-    THICK_WALL = auto()
-    MULTILOCULAR = auto()
-    BECAME_MULTILOCULAR = auto()
-    CYSTIC_PART_GROWING = auto()
-    WALL_GROWING = auto()
-    MORE_LOCULATION_OR_OPACITY = auto()
-    CAVITARY = auto()
-    SLOW_GROWTH = auto()
-    PROVEN_BENIGN = auto()
-    SUSPICIOUS_FEATURES = auto()
-
-
-class ExamFlag(StrEnum):
-    AWAITING_PRIOR = auto()
-    LUNGS_NOT_EVALUABLE = auto()
-    SUSPECTED_INFECTION = auto()
-    SIGNIFICANT_OTHER = auto()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from lungscreen.errors import InputError
-from lungscreen.lung_rads.findings import SPHERE_MM3, Finding, Flag, Policy, Prior, Size, Verdict, rank, worst
+from lungscreen.lung_rads.findings import SPHERE_MM3, Finding, Policy, Prior, Size, Verdict, rank, worst
+from lungscreen.records import Flag
+from lungscreen.reporting.words import FLAGS
 
 # Each row: the category below the first limit, then each lower limit in mm with its category.
 Bands = tuple[str, dict[int, str]]
@@ -14,13 +16,7 @@ CORE_BASELINE: Bands = ("3", {6: "4A", 8: "4B"})
 CORE_NEW_OR_GROWING: Bands = ("4A", {4: "4B"})
 NON_SOLID: Bands = ("2", {30: "3"})
 
-BENIGN_CONTENT = {
-    Flag.FAT: "fat",
-    Flag.CALC_COMPLETE: "complete calcification",
-    Flag.CALC_CENTRAL: "central calcification",
-    Flag.CALC_POPCORN: "popcorn calcification",
-    Flag.CALC_CONCENTRIC: "concentric calcification",
-}
+BENIGN_CONTENT = (Flag.FAT, Flag.CALC_COMPLETE, Flag.CALC_CENTRAL, Flag.CALC_POPCORN, Flag.CALC_CONCENTRIC)
 PLEURAL = {Flag.PERIFISSURAL, Flag.COSTAL_PLEURAL, Flag.MEDIASTINAL_PLEURAL, Flag.DIAPHRAGMATIC_PLEURAL}
 # From a category: the months that it must stay unchanged, and the category that follows.
 STEP_DOWN = {"2022": {"3": (6, "2"), "4A": (3, "3")}, "1.1": {"3": (3, "2"), "4A": (3, "2")}}
@@ -34,9 +30,9 @@ def categorise(finding: Finding, policy: Policy) -> Verdict:
 
 
 def _before_4x(finding: Finding, policy: Policy) -> Verdict:
-    for flag, content in BENIGN_CONTENT.items():
+    for flag in BENIGN_CONTENT:
         if flag in finding.flags:
-            return Verdict("1", f"Nodule with {content}")
+            return Verdict("1", f"Nodule with {FLAGS[flag]}")
     if Flag.PROVEN_BENIGN in finding.flags:
         return Verdict("2", "Shown to be benign by work-up")
     by_kind = {"solid": _solid, "part_solid": _part_solid, "non_solid": _non_solid, "airway": _airway, "cyst": _cyst}

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from lungscreen.follow_up.tracks import finding_of, with_change
 from lungscreen.lung_rads.exam import assess_exam
-from lungscreen.lung_rads.findings import ExamFlag, Finding, Policy, Verdict, rank
+from lungscreen.lung_rads.findings import Finding, Policy, Verdict, rank
 from lungscreen.lung_rads.rules import categorise
-from lungscreen.nodules.nodule_type import baseline_finding
-from lungscreen.records import Nodule, Result
+from lungscreen.records import ExamFlag, Nodule, Result
 from lungscreen.reporting.words import TYPES
 
 SUGGEST_FROM = 0.6
@@ -19,9 +19,13 @@ def _notes(nodule: Nodule, finding: Finding, verdict: Verdict, policy: Policy) -
         yield f"Could also be {TYPES[nodule.other_type]}; scored as {TYPES[nodule.type]}, whose category is not lower."
     if nodule.other_lobe:
         yield f"Near a fissure: the lobe could be {nodule.other_lobe}."
-    location = nodule.ct2rep and nodule.ct2rep.location
+    location = "lobe" not in nodule.corrected and nodule.ct2rep and nodule.ct2rep.location
     if location and location.replace("lingula", "LUL") not in (nodule.lobe, nodule.other_lobe):
         yield f"CT2Rep places it in the {location}; the lobe shown comes from the anatomy."
+    if nodule.history and nodule.history[-1].category is None:
+        yield "Not reported before; found in the prior on a second look."
+    if nodule.source == "second_look":
+        yield "Faint; found on a second look at the place of an earlier nodule."
     other_measure = replace(policy, size_by="volume" if policy.size_by == "diameter" else "diameter")
     if (other := categorise(finding, other_measure).category) != verdict.category:
         yield f"Sized by {other_measure.size_by} it would be category {other}."
@@ -35,14 +39,17 @@ def _notes(nodule: Nodule, finding: Finding, verdict: Verdict, policy: Policy) -
 def add_lung_rads(result: Result, policy: Policy) -> Result:
     nodules, findings = [], []
     for nodule in result.nodules:
-        assert nodule.type is not None
-        finding = baseline_finding(nodule, nodule.type)
+        finding = finding_of(nodule, result.exam.date, policy)
         verdict = categorise(finding, policy)
         notes = list(_notes(nodule, finding, verdict, policy))
+        nodule = with_change(nodule, finding, result.exam.date, policy)
         nodules.append(nodule.changed(category=verdict.category, rule=verdict.rule, notes=notes))
         findings.append(finding)
-    flags = [ExamFlag.LUNGS_NOT_EVALUABLE] if result.unseen_lung else []
-    exam = assess_exam(findings, flags, policy, result.exam.date)
+    # With given nodules all set aside, nothing was searched that could make the exam negative.
+    partial = result.unseen_lung or (result.comparison and result.comparison.unseen) or not (result.searched or nodules)
+    exam = assess_exam(
+        findings, [*result.flags, *([ExamFlag.LUNGS_NOT_EVALUABLE] if partial else [])], policy, result.exam.date
+    )
     return result.changed(
         nodules=nodules, lung_rads=exam.changed(nodule=exam.nodule and nodules[exam.nodule - 1].number)
     )

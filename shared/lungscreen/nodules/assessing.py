@@ -1,24 +1,23 @@
 """One nodule, from its outline to its record."""
 
 import math
-from typing import Literal
 
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.ct2rep import ct2rep_labels
+from lungscreen.inference.ct2rep import ct2rep_labels, standard_radiomics
 from lungscreen.inference.hsnet import hsnet_scores
 from lungscreen.inference.sccnn import sccnn_scores
 from lungscreen.lung_rads.findings import mean_tenths, tenths
-from lungscreen.nodules.measuring import READER_MARGIN_MM, measure_axes, measure_density, volume_mm3
+from lungscreen.nodules.measuring import measure_as_readers_do, measure_axes, measure_density, volume_mm3
 from lungscreen.nodules.nodule_type import with_type
 from lungscreen.nodules.outlining import centroid
 from lungscreen.nodules.views import NoduleView
-from lungscreen.records import Nodule
+from lungscreen.records import Nodule, Source
 
 
-def measure_nodule(view: NoduleView, source: Literal["finder", "point", "mask"]) -> Nodule:
+def measure_nodule(view: NoduleView, source: Source) -> Nodule:
     """A user's mask is measured as it was drawn; our own outline is calibrated to readers' axes."""
-    axes = measure_axes(view.outline, (0.0, 0.0) if source == "mask" else READER_MARGIN_MM)
+    axes = measure_axes(view.outline) if source == "mask" else measure_as_readers_do(view.outline)
     density = measure_density(view.surroundings, view.outline)
     long_mm, short_mm = (max(tenths(mm), 1) / 10 for mm in (axes.long_mm, axes.short_mm))
     mean_mm = mean_tenths(long_mm, short_mm) / 10
@@ -44,9 +43,13 @@ def _combined(*chances: float) -> float:
 
 
 def explain_nodule(nodule: Nodule, view: NoduleView, backend: Backend) -> Nodule:
-    """Add the three models' attributes to a nodule that has its radiomics, and decide its type."""
-    hsnet, (sccnn, _) = hsnet_scores(nodule, view, backend), sccnn_scores(nodule, view, backend)
+    """Add the three models' attributes to a nodule that has its radiomics."""
+    hsnet, (sccnn, attention) = hsnet_scores(nodule, view, backend), sccnn_scores(nodule, view, backend)
     suspicion = _combined(hsnet.malignancy, sccnn.malignancy)
-    return with_type(
-        nodule.changed(hsnet=hsnet, sccnn=sccnn, ct2rep=ct2rep_labels(nodule, backend), suspicion=suspicion)
-    )
+    ct2rep, shown = ct2rep_labels(nodule, backend), (attention * 255).round().astype("uint8").tobytes().hex()
+    return nodule.changed(hsnet=hsnet, sccnn=sccnn, attention=shown, ct2rep=ct2rep, suspicion=suspicion)
+
+
+def assess_outline(nodule: Nodule, view: NoduleView, backend: Backend) -> Nodule:
+    """Radiomics, attributes and type at once, for one nodule outside the stages' order."""
+    return with_type(explain_nodule(nodule.changed(radiomics=standard_radiomics(nodule, view)), view, backend))

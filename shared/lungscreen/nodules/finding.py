@@ -12,11 +12,12 @@ from lungscreen.imaging.volume import Grid, Patch, Point, Volume, as_point
 from lungscreen.inference.backend import VERIFIER_CROP, Backend
 from lungscreen.inference.flips import infer_flipped, sigmoid
 from lungscreen.nodules.heat import heat_map, peaks
-from lungscreen.nodules.measuring import READER_MARGIN_MM, measure_axes
+from lungscreen.nodules.measuring import measure_as_readers_do
 from lungscreen.nodules.outlining import FIRST_VOXEL_MM, centroid, contains, outline_nodule
 
 DEFAULT_MIN_SCORE = 0.5  # even odds; not tuned on any scan
 NEAR_MISS_SCORE = 0.2
+SECOND_LOOK_SCORE = 0.08
 PROPOSAL_LOGIT = -1.3
 MAX_PROPOSALS = 1500
 MIN_LONG_MM = 3.0
@@ -64,9 +65,21 @@ def _candidates(volume: Volume, grey: Patch, region: Patch, backend: Backend) ->
     return [Found(as_point(center), float(score), as_mass) for center, score in zip(centers, scores, strict=True)]
 
 
+def look_again(volume: Volume, grey: Patch, point_mm: np.ndarray, size_mm: float, backend: Backend) -> Found | None:
+    """The nodule at a place where another scan shows one, if there is even a faint sign of it."""
+    views = [grey, pool(grey, MASS_POOLING)] if size_mm >= MIN_MASS_MM else [grey]
+    for view in views:
+        score = float(sigmoid(SHARPNESS * _verify(volume, view, point_mm[None], backend))[0])
+        if score >= SECOND_LOOK_SCORE:
+            found = _outlined(volume, Found(as_point(point_mm), score, view is not grey), backend)
+            if np.linalg.norm(found.center_mm - point_mm) <= SAME_PLACE_MM + max(size_mm, found.long_mm) / 4:
+                return found
+    return None
+
+
 def _outlined(volume: Volume, found: Found, backend: Backend) -> Found:
     outline = outline_nodule(volume, found.center_mm, backend, MASS_POOLING if found.as_mass else FIRST_VOXEL_MM)
-    long_mm = measure_axes(outline, READER_MARGIN_MM).long_mm
+    long_mm = measure_as_readers_do(outline).long_mm
     return replace(found, center_mm=as_point(centroid(outline)), outline=outline, long_mm=long_mm)
 
 

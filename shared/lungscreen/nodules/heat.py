@@ -1,5 +1,6 @@
 """Running a centre heat map over the lungs in tiles, and picking its peaks."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -27,7 +28,7 @@ def _tiles(wanted: np.ndarray) -> Iterator[Box]:
     levels = bounding_box(wanted)[0]
     count = -(-(levels.stop - levels.start) // TILE)
     edges = np.linspace(levels.start, levels.stop, count + 1).astype(int)
-    for start, stop in zip(edges[:-1], edges[1:], strict=True):
+    for start, stop in itertools.pairwise(edges):
         if wanted[start:stop].any():
             yield slice(start, stop), *bounding_box(wanted[start:stop])[1:]
 

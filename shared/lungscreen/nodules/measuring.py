@@ -9,8 +9,10 @@ from lungscreen.imaging.resampling import resample, resample_share
 from lungscreen.imaging.volume import Patch, Point, Volume, as_point, bounding_box
 from lungscreen.radiomics.mesh import longest_chord
 
-# What readers' axes exceed those of the outliner's 50 % contour by, on the training folds.
-READER_MARGIN_MM = (0.45, 0.35)
+# Readers' calipers take in the spicules that the outliner doubts. So our axes are those of an outer contour, less
+# margins that make them equal readers' on the training folds.
+READER_SHARE = 0.2
+READER_MARGIN_MM = (-0.4, -0.9)
 CORE_VOXEL_MM = 0.5
 CORE_VOXELS_ACROSS = 64
 SOLID_HU = -330  # a core's peak must pass this
@@ -60,9 +62,14 @@ def measure_axes(share: Patch, margins_mm: tuple[float, float] = (0.0, 0.0)) -> 
         waist + across * (sideways.min() - margins_mm[1] / 2),
         waist + across * (sideways.max() + margins_mm[1] / 2),
     ]
-    long_mm = float(length + margins_mm[0])
+    long_mm = max(float(length + margins_mm[0]), length / 2)
+    width = float(np.ptp(sideways))
     long_axis, short_axis = ((as_point(a.round(2)), as_point(b.round(2))) for a, b in (long_ends, short_ends))
-    return Axes(long_mm, min(float(np.ptp(sideways)) + margins_mm[1], long_mm), long_axis, short_axis)
+    return Axes(long_mm, min(max(width + margins_mm[1], width / 2), long_mm), long_axis, short_axis)
+
+
+def measure_as_readers_do(outline: Patch) -> Axes:
+    return measure_axes(Patch(outline.values * (0.5 / READER_SHARE), outline.grid), READER_MARGIN_MM)
 
 
 def volume_mm3(share: Patch) -> float:

@@ -1,6 +1,10 @@
 """The one place that decides whether a nodule is solid, part-solid or non-solid."""
 
-from lungscreen.lung_rads.findings import Finding, Policy, Size, rank, tenths
+from datetime import date
+from itertools import takewhile
+
+from lungscreen.follow_up.tracks import finding_of, solid_size
+from lungscreen.lung_rads.findings import Policy, rank
 from lungscreen.lung_rads.rules import categorise
 from lungscreen.records import Nodule, NoduleType
 
@@ -9,6 +13,8 @@ FILLS_THE_NODULE = 0.85  # a core this wide, against the whole, leaves no rim of
 CLEAR_RIM = (0.7, 4.0)  # a core under this share of the whole, and this many mm narrower, has one beyond doubt
 CLEAR_CORE_MM = 4.0
 DENSE_HU = -250
+SAME_DENSITY_HU = 100
+SAME_CORE_MM = 1.5
 
 
 def type_chances(nodule: Nodule) -> dict[NoduleType, float]:
@@ -31,24 +37,27 @@ def type_chances(nodule: Nodule) -> dict[NoduleType, float]:
     return {"solid": solid, "part_solid": (1 - solid) * part_share, "non_solid": (1 - solid) * (1 - part_share)}
 
 
-def solid_size(nodule: Nodule, kind: NoduleType) -> Size:
-    whole = Size(tenths(nodule.mean_mm), nodule.volume_mm3)
-    core = Size(min(tenths(nodule.core_mm), whole.tenths), min(nodule.core_volume_mm3, nodule.volume_mm3))
-    return {"solid": whole, "part_solid": core, "non_solid": Size(0, 0)}[kind]
+def _unchanged_type(nodule: Nodule) -> NoduleType | None:
+    """The earlier type, where the density is as it was: a borderline type that flips would read as a new core."""
+    if not nodule.history:
+        return None
+    # Against the first exam with that type, so that small steps cannot add up unseen.
+    *_, then = takewhile(lambda earlier: earlier.type == nodule.history[-1].type, reversed(nodule.history))
+    alike = abs(nodule.mean_hu - then.mean_hu) <= SAME_DENSITY_HU and abs(nodule.core_mm - then.core_mm) <= SAME_CORE_MM
+    return then.type if alike and (nodule.core_mm or then.type != "part_solid") else None
 
 
-def baseline_finding(nodule: Nodule, kind: NoduleType) -> Finding:
-    return Finding(kind, solid_size(nodule, "solid"), solid_size(nodule, kind))
-
-
-def with_type(nodule: Nodule) -> Nodule:
+def with_type(nodule: Nodule, exam_date: date | None = None) -> Nodule:
     """Of the plausible types, take the one with the higher category; between equals, the likelier."""
-    chances = type_chances(nodule)
+    chances, policy = type_chances(nodule), Policy()
     plausible = [kind for kind, chance in chances.items() if chance >= PLAUSIBLE]
-    kind, *others = sorted(
-        plausible,
-        key=lambda kind: (-rank(categorise(baseline_finding(nodule, kind), Policy()).category), -chances[kind]),
-    )
+    if before := _unchanged_type(nodule):
+        plausible = [before]
+
+    def precedence(kind: NoduleType) -> tuple[int, float]:
+        return -rank(categorise(finding_of(nodule, exam_date, policy, kind), policy).category), -chances[kind]
+
+    kind, *others = sorted(plausible, key=precedence)
     return nodule.changed(
         type=kind, other_type=others[0] if others else None, solid_mm=solid_size(nodule, kind).tenths / 10
     )

@@ -9,19 +9,60 @@ from lungscreen.radiomics.counting import DIRECTIONS, count_neighbours, count_ru
 # Runs, zones and dependence all count things by grey level and size, so one set of formulas serves under three sets
 # of names, in the order of `_size_features`.
 SIZE_FEATURES = {
-    "glrlm": """ShortRunEmphasis LongRunEmphasis GrayLevelNonUniformity GrayLevelNonUniformityNormalized
-        RunLengthNonUniformity RunLengthNonUniformityNormalized RunPercentage GrayLevelVariance RunVariance RunEntropy
-        LowGrayLevelRunEmphasis HighGrayLevelRunEmphasis ShortRunLowGrayLevelEmphasis ShortRunHighGrayLevelEmphasis
-        LongRunLowGrayLevelEmphasis LongRunHighGrayLevelEmphasis""".split(),
-    "glszm": """SmallAreaEmphasis LargeAreaEmphasis GrayLevelNonUniformity GrayLevelNonUniformityNormalized
-        SizeZoneNonUniformity SizeZoneNonUniformityNormalized ZonePercentage GrayLevelVariance ZoneVariance ZoneEntropy
-        LowGrayLevelZoneEmphasis HighGrayLevelZoneEmphasis SmallAreaLowGrayLevelEmphasis SmallAreaHighGrayLevelEmphasis
-        LargeAreaLowGrayLevelEmphasis LargeAreaHighGrayLevelEmphasis""".split(),
-    "gldm": """SmallDependenceEmphasis LargeDependenceEmphasis GrayLevelNonUniformity -
-        DependenceNonUniformity DependenceNonUniformityNormalized - GrayLevelVariance DependenceVariance
-        DependenceEntropy LowGrayLevelEmphasis HighGrayLevelEmphasis SmallDependenceLowGrayLevelEmphasis
-        SmallDependenceHighGrayLevelEmphasis LargeDependenceLowGrayLevelEmphasis
-        LargeDependenceHighGrayLevelEmphasis""".split(),
+    "glrlm": [
+        "ShortRunEmphasis",
+        "LongRunEmphasis",
+        "GrayLevelNonUniformity",
+        "GrayLevelNonUniformityNormalized",
+        "RunLengthNonUniformity",
+        "RunLengthNonUniformityNormalized",
+        "RunPercentage",
+        "GrayLevelVariance",
+        "RunVariance",
+        "RunEntropy",
+        "LowGrayLevelRunEmphasis",
+        "HighGrayLevelRunEmphasis",
+        "ShortRunLowGrayLevelEmphasis",
+        "ShortRunHighGrayLevelEmphasis",
+        "LongRunLowGrayLevelEmphasis",
+        "LongRunHighGrayLevelEmphasis",
+    ],
+    "glszm": [
+        "SmallAreaEmphasis",
+        "LargeAreaEmphasis",
+        "GrayLevelNonUniformity",
+        "GrayLevelNonUniformityNormalized",
+        "SizeZoneNonUniformity",
+        "SizeZoneNonUniformityNormalized",
+        "ZonePercentage",
+        "GrayLevelVariance",
+        "ZoneVariance",
+        "ZoneEntropy",
+        "LowGrayLevelZoneEmphasis",
+        "HighGrayLevelZoneEmphasis",
+        "SmallAreaLowGrayLevelEmphasis",
+        "SmallAreaHighGrayLevelEmphasis",
+        "LargeAreaLowGrayLevelEmphasis",
+        "LargeAreaHighGrayLevelEmphasis",
+    ],
+    "gldm": [
+        "SmallDependenceEmphasis",
+        "LargeDependenceEmphasis",
+        "GrayLevelNonUniformity",
+        "-",
+        "DependenceNonUniformity",
+        "DependenceNonUniformityNormalized",
+        "-",
+        "GrayLevelVariance",
+        "DependenceVariance",
+        "DependenceEntropy",
+        "LowGrayLevelEmphasis",
+        "HighGrayLevelEmphasis",
+        "SmallDependenceLowGrayLevelEmphasis",
+        "SmallDependenceHighGrayLevelEmphasis",
+        "LargeDependenceLowGrayLevelEmphasis",
+        "LargeDependenceHighGrayLevelEmphasis",
+    ],
 }
 TONE_FEATURES = ("Coarseness", "Contrast", "Busyness", "Complexity", "Strength")
 NAMES = {

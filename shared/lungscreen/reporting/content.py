@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lungscreen.lung_rads.exam import CANCER_RISK_V1_1, MEANINGS
+from lungscreen.lung_rads.exam import CANCER_RISK_V1_1, MEANINGS, REASONS_FOR_0
 from lungscreen.lung_rads.findings import rank
 from lungscreen.records import LungRads, Nodule, Result, Technique
-from lungscreen.reporting.words import LOBES, TYPES, graded, percent, percent_span, person_name, sentence
+from lungscreen.reporting.words import FLAGS, LOBES, TYPES, graded, percent, percent_span, person_name, sentence
 
 SCREENING_THICKNESS_MM = 2.5
 COLOURS = {
@@ -72,7 +72,60 @@ def _attributes(nodule: Nodule) -> Iterator[tuple[str, str]]:
 
 def nodule_title(nodule: Nodule) -> str:
     noun = "mass" if nodule.mean_mm > 30 and nodule.type == "solid" else "nodule"
-    return f"{nodule.mean_mm:.1f} mm {TYPES[str(nodule.type)]} {noun}, {LOBES[str(nodule.lobe)]}"
+    what = {"nodule": f"{TYPES[str(nodule.type)]} {noun}", "airway": "airway nodule", "cyst": "cyst"}[nodule.form]
+    news = f"{nodule.change} " if nodule.change in ("new", "growing") else ""
+    return f"{news.capitalize()}{nodule.mean_mm:.1f} mm {what}, {LOBES[str(nodule.lobe)]}"
+
+
+def _change(nodule: Nodule) -> str:
+    if not nodule.history:
+        return "New." if nodule.change == "new" else ""
+    then = nodule.history[-1]
+    was = _joined(f"{then.mean_mm:.1f} mm", then.type != nodule.type and TYPES[then.type], separator=" ")
+    core = f", core {then.solid_mm:.1f} mm," if then.type == "part_solid" else ""
+    doubling = nodule.change == "growing" and (nodule.doubling_days or 0) > 0
+    return f"{nodule.change.capitalize()}: {was}{core} on {then.date}" + (
+        f"; volume doubling time {nodule.doubling_days} days." if doubling else "."
+    )
+
+
+def _readers_words(nodule: Nodule) -> Iterator[str]:
+    if nodule.flags:
+        yield f"Reader: {', '.join(FLAGS[flag] for flag in nodule.flags)}."
+    if changed := [what for what in nodule.corrected if what not in ("accepted", "flags")]:
+        yield f"Corrected by the reader: {', '.join(changed)}."
+    if nodule.source == "reader":
+        yield "Added by the reader."
+
+
+def _comparison(result: Result) -> str:
+    if not (prior := result.comparison):
+        return "No earlier CT was compared, so this is scored as a baseline."
+    gone = ", ".join(f"{old.history[-1].mean_mm:.1f} mm in the {old.lobe}" for old in result.resolved)
+    return _joined(
+        f"CT of {prior.date}{'' if prior.signed else ', whose report is not signed'}.",
+        prior.differences and f"The scans differ in {', '.join(prior.differences)}, which can move sizes.",
+        gone and f"Resolved: {gone}.",
+        result.nodules and "Brock was fitted on first screens.",
+        separator=" ",
+    )
+
+
+def _warnings(result: Result) -> Iterator[str]:
+    assert result.lung_rads is not None
+    outside = ["an earlier nodule lies outside the scan"] if result.comparison and result.comparison.unseen else []
+    stated = [REASONS_FOR_0[flag] for flag in result.flags if flag in REASONS_FOR_0]
+    if reasons := [*result.unseen_lung, *outside, *(reason[0].lower() + reason[1:] for reason in stated)]:
+        yield f"Incomplete: {'; '.join(reasons)}."
+    yield from result.not_compared
+    if result.amendment:
+        yield f"Amendment {result.amendment.number}: {result.amendment.reason}"
+
+
+def _status(result: Result) -> str:
+    if not result.signature:
+        return "Draft, not signed"
+    return f"Signed by {result.signature.name}, {result.signature.at:%Y-%m-%d %H:%M} UTC"
 
 
 def _nodule(nodule: Nodule) -> dict[str, Any]:
@@ -94,7 +147,8 @@ def _nodule(nodule: Nodule) -> dict[str, Any]:
         ),
         "rule": f"{nodule.rule}.",
         "attributes": list(_attributes(nodule)),
-        "notes": nodule.notes,
+        "change": _change(nodule),
+        "notes": [*_readers_words(nodule), *nodule.notes],
         "picture": f"nodule-{nodule.number}.png",
     }
 
@@ -133,7 +187,7 @@ def report_content(result: Result) -> dict[str, Any]:
     lead = next((nodule for nodule in nodules if nodule.number == lung_rads.nodule), None)
     count = {0: "No nodules were found", 1: "1 nodule"}.get(len(nodules), f"{len(nodules)} nodules")
     return {
-        "status": "Draft, not signed",
+        "status": _status(result),
         "patient": _joined(patient.name and person_name(patient.name), patient.id) or "Patient not identified",
         "patient_details": _joined(
             patient.birth_date and f"born {patient.birth_date}",
@@ -154,10 +208,12 @@ def report_content(result: Result) -> dict[str, Any]:
         "management": lung_rads.management,
         "due": _due(lung_rads),
         "risks": list(_risks(result)),
-        "warnings": [sentence(f"incomplete: {'; '.join(result.unseen_lung)}")] if result.unseen_lung else [],
+        "warnings": list(_warnings(result)),
         "nodules": [_nodule(nodule) for nodule in nodules],
         "technique": _joined(_technique(result.technique) + ".", *_technique_notes(result.technique), separator=" "),
-        "comparison": "No earlier CT was compared, so this is scored as a baseline.",
+        "comparison": _comparison(result),
+        "other_findings": sentence(", ".join(result.other_findings).replace("_", " ")) if result.other_findings else "",
+        "comment": result.comment,
         "notes": result.notes,
         "overview": "overview.png",
         "notice": result.notice,

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from lungscreen.imaging.resampling import resample, resample_labels, resample_share
+from lungscreen.imagery import Imagery, Region
+from lungscreen.imaging.resampling import resample, resample_grey, resample_share
 from lungscreen.imaging.volume import Grid, Patch, as_point, bounding_box
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule
@@ -62,11 +63,11 @@ def key_images(nodule: Nodule, view: NoduleView) -> bytes:
     return _png(strip)
 
 
-def overview(grey: Patch, lungs: Patch, nodules: Sequence[Nodule]) -> bytes:
+def overview(region: Region, nodules: Sequence[Nodule]) -> bytes:
     """The lungs from the front, with each nodule's number."""
-    lungs = lungs.cropped(bounding_box(lungs.values > 0, margin=4))
+    lungs = region.sides.cropped(bounding_box(region.sides.values > 0, margin=4))
     inside = lungs.values > 0
-    density = (np.minimum(resample_labels(grey, lungs.grid), 150) * inside).sum(axis=1, dtype=np.float32)
+    density = (np.minimum(resample_grey(region.volume, lungs.grid).values, 150) * inside).sum(axis=1, dtype=np.float32)
     depth = inside.sum(axis=1)
     shade = np.clip(density / (depth + 6) * 2.2 + 0.35 * depth, 0, 255)
     scale = 2 * PIXELS / max(shade.shape)
@@ -81,3 +82,9 @@ def overview(grey: Patch, lungs: Patch, nodules: Sequence[Nodule]) -> bytes:
     _write(draw, (8, 8), "R", "lt", 26)
     _write(draw, (size[0] - 8, 8), "L", "rt", 26)
     return _png(image)
+
+
+def draw_pictures(nodules: Sequence[Nodule], imagery: Imagery) -> dict[str, bytes]:
+    """PNG files by name."""
+    strips = {f"nodule-{nodule.number}.png": key_images(nodule, imagery.views[nodule.number]) for nodule in nodules}
+    return {"overview.png": overview(imagery.region, nodules), **strips}

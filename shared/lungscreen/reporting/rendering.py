@@ -2,6 +2,7 @@
 
 import base64
 import json
+import tempfile
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -13,11 +14,13 @@ import typst
 from jinja2.sandbox import SandboxedEnvironment
 
 from lungscreen.errors import InputError
+from lungscreen.imagery import Imagery
 from lungscreen.records import Result
 from lungscreen.reporting.content import report_content
+from lungscreen.reporting.pictures import draw_pictures
 
 BUILT_IN = Path(__file__).parent / "templates"
-MEDIA_TYPES = {"pdf": "application/pdf", "html": "text/html; charset=utf-8", "txt": "text/plain; charset=utf-8"}
+TEXT_FILES = ("report.txt", "report.html")
 
 
 @cache
@@ -43,25 +46,30 @@ def _fonts() -> typst.Fonts:
 def _pdf(context: dict[str, Any], pictures: Mapping[str, bytes], site: Path | None) -> bytes:
     template = site / "report.typ" if site and (site / "report.typ").is_file() else BUILT_IN / "report.typ"
     beside = {path.name: path.read_bytes() for path in template.parent.iterdir() if path.is_file()}
-    # Values go in as data, never as markup.
-    files = {**beside, **pictures, "main.typ": template.read_bytes(), "report.json": json.dumps(context).encode()}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data in {**beside, **pictures}.items():
+            Path(folder, name).write_bytes(data)
+        try:
+            # Values go in as data, never as markup, and never touch the temporary folder.
+            inputs = {"data": json.dumps(context)}
+            return bytes(typst.compile(str(Path(folder, template.name)), font_paths=_fonts(), sys_inputs=inputs))
+        except typst.TypstError as error:
+            raise InputError(f"the template report.typ is faulty: {error.message}") from error
+
+
+def fill_template(name: str, context: Mapping[str, Any], site: Path | None) -> str:
     try:
-        return bytes(typst.compile(files, font_paths=_fonts()))  # type: ignore[call-overload]
-    except typst.TypstError as error:
-        raise InputError(f"the template report.typ is faulty: {error.message}") from error
+        return _environment(site).get_template(name).render(context)
+    except jinja2.TemplateError as error:
+        raise InputError(f"the template {name} is faulty: {error}") from error
 
 
-def render(result: Result, pictures: Mapping[str, bytes], templates: Path | None = None) -> dict[str, bytes]:
+def render(result: Result, imagery: Imagery, templates: Path | None = None) -> dict[str, bytes]:
     """Each file's bytes by its name."""
     context = {"report": report_content(result), "result": result.model_dump(mode="json")}
+    pictures = draw_pictures(result.nodules, imagery)
     embedded = {name: f"data:image/png;base64,{base64.b64encode(data).decode()}" for name, data in pictures.items()}
-    files = {}
-    for name in ("report.txt", "report.html"):
-        try:
-            text = _environment(templates).get_template(name).render(context, pictures=embedded)
-        except jinja2.TemplateError as error:
-            raise InputError(f"the template {name} is faulty: {error}") from error
-        files[name] = text.encode()
+    files = {name: fill_template(name, {**context, "pictures": embedded}, templates).encode() for name in TEXT_FILES}
     files["report.pdf"] = _pdf(context, pictures, templates)
     files["result.json"] = result.model_dump_json(indent=1).encode()
     return files

@@ -1,6 +1,6 @@
 """Values as a reader should see them."""
 
-from lungscreen.records import Span
+from lungscreen.records import Flag, Span
 
 TYPES = {"solid": "solid", "part_solid": "part-solid", "non_solid": "non-solid"}
 LOBES = {
@@ -9,6 +9,31 @@ LOBES = {
     "RLL": "right lower lobe",
     "LUL": "left upper lobe",
     "LLL": "left lower lobe",
+}
+FLAGS = {
+    Flag.FAT: "fat",
+    Flag.CALC_COMPLETE: "complete calcification",
+    Flag.CALC_CENTRAL: "central calcification",
+    Flag.CALC_POPCORN: "popcorn calcification",
+    Flag.CALC_CONCENTRIC: "concentric calcification",
+    Flag.CALC_ECCENTRIC: "eccentric calcification",
+    Flag.BENIGN_SHAPE: "shaped like a lymph node",
+    Flag.PERIFISSURAL: "on a fissure",
+    Flag.COSTAL_PLEURAL: "on the costal pleura",
+    Flag.MEDIASTINAL_PLEURAL: "on the mediastinal pleura",
+    Flag.DIAPHRAGMATIC_PLEURAL: "on the diaphragm",
+    Flag.SUBSEGMENTAL: "subsegmental",
+    Flag.SEGMENTAL_OR_PROXIMAL: "segmental or more central",
+    Flag.THICK_WALL: "thick wall",
+    Flag.MULTILOCULAR: "multilocular",
+    Flag.BECAME_MULTILOCULAR: "has turned multilocular",
+    Flag.CYSTIC_PART_GROWING: "air space growing",
+    Flag.WALL_GROWING: "wall thickening",
+    Flag.MORE_LOCULATION_OR_OPACITY: "more locules or opacity",
+    Flag.CAVITARY: "cavitary",
+    Flag.SLOW_GROWTH: "slow growth",
+    Flag.PROVEN_BENIGN: "proven benign",
+    Flag.SUSPICIOUS_FEATURES: "further signs of cancer (4X)",
 }
 
 

@@ -1,36 +1,81 @@
 """The risk stage."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from lungscreen.inference.backend import Backend
-from lungscreen.records import Nodule, Result, Risk
+from lungscreen.records import Lobe, Measurement, Nodule, Result, Risk
 from lungscreen.risk.ann import ann_risks
 from lungscreen.risk.brock import brock, highest
 from lungscreen.risk.screens import RiskNodule, Screen
 
+USUAL_AGE = 62
+USUAL_MM = 5.0
+WORTH_SHOWING = 1.1
+
+
+def _counts(nodule: Nodule) -> bool:
+    """Both models were fitted on nodules in the lung tissue without benign calcium or fat."""
+    return nodule.form == "nodule" and nodule.category != "1"
+
 
 def _as_recorded(nodule: Nodule) -> RiskNodule:
     assert nodule.hsnet is not None and nodule.sccnn is not None
-    spiculated, sharp = nodule.sccnn.spiculation >= 0.5, nodule.hsnet.margin >= 0.5
-    margin = "spiculated" if spiculated else "smooth" if sharp else "poorly_defined"
-    return RiskNodule(nodule.long_mm, nodule.short_mm, nodule.type, margin, nodule.lobe)  # type: ignore[arg-type]
+    recorded = RiskNodule(nodule.long_mm, nodule.short_mm, nodule.type, "smooth", nodule.lobe)
+    if nodule.sccnn.spiculation >= 0.5:
+        return replace(recorded, margin="spiculated")
+    return recorded if nodule.hsnet.margin >= 0.5 else replace(recorded, margin="poorly_defined")
+
+
+def _as_it_was(then: Measurement, lobe: Lobe | None) -> RiskNodule:
+    return RiskNodule(then.long_mm, then.short_mm, then.type, None, lobe)
 
 
 def screen_of(result: Result) -> Screen:
-    patient = result.patient
-    female = None if patient.sex is None else patient.sex == "F"
+    patient, nodules = result.patient, list(filter(_counts, result.nodules))
+    previous = [_as_it_was(n.history[-1], n.lobe) for n in (*nodules, *result.resolved) if n.history]
     return Screen(
-        tuple(map(_as_recorded, result.nodules)), patient.age, female, patient.family_history, patient.emphysema
+        tuple(map(_as_recorded, nodules)),
+        patient.age,
+        None if patient.sex is None else patient.sex == "F",
+        patient.family_history,
+        patient.emphysema,
+        tuple(previous) if result.comparison else None,
     )
 
 
 def add_brock(result: Result) -> Result:
     screen = screen_of(result)
-    return result.changed(
-        nodules=[nodule.changed(brock=brock(screen, _as_recorded(nodule))) for nodule in result.nodules]
-    )
+    nodules = [n.changed(brock=brock(screen, _as_recorded(n)) if _counts(n) else None) for n in result.nodules]
+    return result.changed(nodules=nodules)
+
+
+def _counterfactuals(screen: Screen) -> Iterator[tuple[str, Screen]]:
+    """The same screen with one fact made ordinary."""
+
+    def each(**fields: object) -> Screen:
+        return replace(screen, nodules=tuple(replace(nodule, **fields) for nodule in screen.nodules))  # type: ignore[arg-type]
+
+    if screen.age is not None:
+        yield "age", replace(screen, age=USUAL_AGE)
+    yield "sex", replace(screen, female=None)
+    yield "nodule size", each(long_mm=USUAL_MM, short_mm=USUAL_MM)
+    yield "nodule type", each(type="solid")
+    yield "margin", each(margin="smooth")
+    lower = {"RUL": "RLL", "LUL": "LLL"}
+    moved = tuple(replace(n, location=lower.get(str(n.location), n.location)) for n in screen.nodules)  # type: ignore[arg-type]
+    if screen.previous is None:
+        yield "upper lobe", replace(screen, nodules=moved)
+    yield "number of nodules", replace(screen, nodules=tuple(sorted(screen.nodules, key=lambda n: n.long_mm or 0)[-1:]))
+    yield "change since the prior", replace(screen, previous=None)
 
 
 def add_risk(result: Result, backend: Backend) -> Result:
     result, screen = add_brock(result), screen_of(result)
+    others = dict(_counterfactuals(screen))
+    ann, *without = ann_risks([screen, *others.values()], backend).tolist()
+    factors = {name: round(ann / max(risk, 1e-9), 2) for name, risk in zip(others, without, strict=True)}
+    drivers = {name: factor for name, factor in factors.items() if not 1 / WORTH_SHOWING < factor < WORTH_SHOWING}
     spans = [nodule.brock for nodule in result.nodules if nodule.brock]
-    risk = Risk(ann=round(float(ann_risks([screen], backend)[0]), 5), missing=screen.missing, brock=highest(spans))
+    risk = Risk(ann=round(ann, 5), missing=screen.missing, brock=highest(spans), drivers=drivers)
     return result.changed(risk=risk, models=result.models | backend.versions("ann"))

@@ -47,16 +47,18 @@ def _nodule(row: Row) -> RiskNodule:
     return RiskNodule(long_mm, short_mm, *labels)
 
 
-def read_screens(screens: Path, nodules: Path, extra_columns: Iterable[str] = ()) -> list[ScreenRow]:
+def read_screens(screens: Path, nodules: Path, extra_columns: Iterable[str] = ()) -> tuple[list[ScreenRow], list[Row]]:
+    """The screens in their own order, and the nodule rows that belong to none of them."""
     rows: dict[tuple[str, int], Row] = {}
     for row in read_table(
         screens, (*KEY, *extra_columns), ("age_at_entry", "age", "sex", "family_history", "emphysema")
     ):
         if rows.setdefault(_key(row), row) is not row:
             raise row.error("this participant and round are already on an earlier line")
-    found = defaultdict(list)
+    found, strays = defaultdict(list), []
     for row in read_table(nodules, (*KEY, "long_mm"), ("short_mm", "attenuation", "margin", "lobe")):
-        found[_key(row)].append(_nodule(row))
+        found[key := _key(row)].append(_nodule(row))
+        strays += [] if key in rows else [row]
 
     result: dict[tuple[str, int], ScreenRow] = {}
     last: dict[str, Screen] = {}
@@ -74,10 +76,4 @@ def read_screens(screens: Path, nodules: Path, extra_columns: Iterable[str] = ()
             screen = replace(screen, previous=last[participant].nodules)
         last[participant] = screen
         result[participant, number] = ScreenRow(participant, number, screen, row)
-    return [result[key] for key in rows]
-
-
-def unmatched_nodules(screens: Iterable[ScreenRow], nodules: Path) -> list[Row]:
-    """Nodule rows that belong to no screen. A subset of screens leaves some, but so does a mistyped participant."""
-    keys = {(screen.participant, screen.round) for screen in screens}
-    return [row for row in read_table(nodules, KEY) if _key(row) not in keys]
+    return [result[key] for key in rows], strays

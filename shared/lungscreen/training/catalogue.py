@@ -21,10 +21,13 @@ BASELINES = {
 }
 
 
-def train(name: str, job: Job) -> Path:
-    """Train a model and export it. A baseline goes to the work folder, where `lungscreen evaluate` finds it."""
+def check_name(name: str) -> None:
     if name not in (*SHIPPED, *BASELINES):
         raise InputError(f"there is no model {name!r}; choose from {', '.join((*SHIPPED, *BASELINES))}")
+
+
+def train(name: str, job: Job) -> Path:
+    """Train a model and export it. A baseline goes to the work folder, where `lungscreen evaluate` finds it."""
     model = name.partition("-")[0]
     if model in ("finder", "verifier"):
         network = finder.train(job, name)

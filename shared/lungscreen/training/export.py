@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from lungscreen.errors import SetupError
-from lungscreen.inference.backend import SIGNATURES, version_label
+from lungscreen.inference.backend import SIGNATURES, model_files, version_label
 from lungscreen.inference.engine import Network
 from lungscreen.training.job import TRAINING_RECORD, Job
 
@@ -56,7 +56,8 @@ def _check(name: str, network: keras.Model, path: Path) -> None:
 
 def export(name: str, network: keras.Model, job: Job) -> Path:
     """Write one version of a model, replacing any of that number, and make Triton serve it."""
-    repository, number = job.models, job.version
+    repository = job.models
+    number = job.version or max(model_files(repository, name), default=0) + 1
     path = repository / name / str(number) / "model.onnx"
     path.parent.mkdir(parents=True, exist_ok=True)
     unchecked = path.with_name("unchecked.onnx")

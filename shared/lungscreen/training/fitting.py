@@ -55,7 +55,7 @@ def fit(
     model.compile(optimizer(), loss, jit_compile=keras.backend.backend() == "jax")
     model.optimizer.build(model.trainable_variables)
     job.work.mkdir(parents=True, exist_ok=True)
-    checkpoint = job.work / f"{name}-without-{job.test_fold}.weights.h5"
+    checkpoint = job.checkpoint(name, steps)
     if checkpoint.exists():
         model.load_weights(checkpoint)
 

@@ -32,7 +32,7 @@ class Outlined:
 
 def _outline_fold(job: Job, fold: int, backend: Backend) -> Path:
     """Kept in the work folder for each outliner, since every classifier needs the same."""
-    path = job.work / f"outlined-{backend.version('outliner')}-{fold}.npz"
+    path = job.work / f"outlined-{job.fingerprint(backend.version('outliner'), fold)}.npz"
     if not path.exists():
         job.log(f"outlining fold {fold}")
         cubes = load_cubes(job.data, (fold,))

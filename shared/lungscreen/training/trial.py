@@ -24,7 +24,7 @@ class Trial:
 
 
 def load_trial(data: Path) -> Trial:
-    rows = read_screens(data / "nlst" / "screens.csv.gz", data / "nlst" / "nodules.csv.gz", [OUTCOME])
+    rows, _ = read_screens(data / "nlst" / "screens.csv.gz", data / "nlst" / "nodules.csv.gz", [OUTCOME])
     inputs = [ann_inputs(r.screen, r.row.need("age", r.screen.age), r.row.need("sex", r.screen.female)) for r in rows]
     return Trial(
         [row.screen for row in rows],

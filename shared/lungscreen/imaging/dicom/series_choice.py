@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lungscreen.errors import RefusedError
 from lungscreen.imaging.dicom.description import describe_technique
 from lungscreen.imaging.dicom.headers import CT_CLASSES, Instance, read_header
-from lungscreen.imaging.dicom.stacking import Stack, stack_frames
+from lungscreen.imaging.dicom.stacking import Stack, is_axial, stack_frames
 from lungscreen.imaging.sources import Files
 from lungscreen.records import PassedOver, Technique
 
@@ -64,7 +64,8 @@ def _usable(files: Files, images: Sequence[Instance]) -> Series | str:
     original = images[0].image_type[0] != "DERIVED"
     if PROJECTIONS & _words(technique.series_description) and not original:
         return "it is a projection (MIP)"
-    return Series(stack_frames(files, [frame for file in images for frame in file.frames]), technique, original)
+    axial = [frame for file in images for frame in file.frames if is_axial(frame)]
+    return Series(stack_frames(files, axial), technique, original) if axial else "the slices are not axial"
 
 
 def rank_series(files: Files, by_series: dict[str, list[Instance]]) -> tuple[list[Series], list[PassedOver]]:

@@ -55,8 +55,9 @@ def _same_plane_layout(one: Frame, other: Frame) -> bool:
     )
 
 
-def _is_axial(frame: Frame) -> bool:
-    return bool(abs(slice_normal(frame)[2]) >= MIN_AXIAL_COSINE)
+def is_axial(frame: Frame) -> bool:
+    across_x, across_y, _, down_x, down_y, _ = frame.orientation
+    return abs(across_x * down_y - across_y * down_x) >= MIN_AXIAL_COSINE
 
 
 def _levels(frames: Sequence[Frame]) -> np.ndarray:
@@ -115,18 +116,14 @@ def _check_even(frames: Sequence[Frame]) -> None:
 
 
 def stack_frames(files: Files, frames: Sequence[Frame]) -> Stack:
-    axial_layouts = {orientation: _is_axial(frame) for orientation, frame in {f.orientation: f for f in frames}.items()}
-    axial = [frame for frame in frames if axial_layouts[frame.orientation]]
-    if not axial:
-        raise RefusedError("the slices are not axial")
-    if not all(_same_plane_layout(axial[0], frame) for frame in axial):
+    if not all(_same_plane_layout(frames[0], frame) for frame in frames):
         raise RefusedError("the slices differ in size, pixel spacing or orientation")
-    if min(axial[0].pixel_spacing) <= 0:
+    if min(frames[0].pixel_spacing) <= 0:
         raise RefusedError("the pixel spacing is not positive")
-    stack = _one_frame_a_position(files, axial)
+    stack = _one_frame_a_position(files, frames)
     if len(stack.frames) < 2:
         raise RefusedError("there is only one slice")
-    limits.check_voxels((len(stack.frames), *axial[0].size))
+    limits.check_voxels((len(stack.frames), *frames[0].size))
     _check_even(stack.frames)
     return stack
 

@@ -1,4 +1,4 @@
-#let report = json("report.json").report
+#let report = json(bytes(sys.inputs.data)).report
 #let faint(body) = text(fill: rgb("#57606a"), body)
 #let rule = line(length: 100%, stroke: 0.5pt + rgb("#d0d7de"))
 
@@ -40,7 +40,7 @@
       #box(fill: rgb(nodule.colour), inset: (x: 3pt), outset: (y: 2.5pt), radius: 2pt, text(fill: white, strong(nodule.category)))
       #text(10.5pt)[*No. #nodule.number: #nodule.title*]
 
-      #nodule.size
+      #nodule.size #if nodule.change != "" [\ *#nodule.change*]
 
       #set text(8.5pt)
       #faint(nodule.rule)
@@ -55,6 +55,9 @@
   ))
   rule
 }
+
+#if report.other_findings != "" { par[*Other findings:* #report.other_findings] }
+#if report.comment != "" { par[*Comment:* #report.comment] }
 
 #set text(8.5pt)
 *Technique:* #report.technique

@@ -13,12 +13,12 @@ from lungscreen.training.layers import Tensor, scaled, u_net
 from lungscreen.training.specimens import Specimen, Specimens
 
 BATCH = 24
-STEPS = 11_000
+STEPS = 16_000
 
 
 def build() -> keras.Model:
     grey = keras.Input((*[OUTLINER_CROP] * 3, 1))
-    fine = layers.Conv3DTranspose(8, 2, 2)(u_net(grey, (32, 48, 64))) + layers.Dense(8)(scaled(grey))
+    fine = layers.Conv3DTranspose(8, 2, 2)(u_net(grey, (32, 64, 80))) + layers.Dense(8)(scaled(grey))
     mostly_outside = keras.initializers.Constant(-3.0)
     head = layers.Dense(1, kernel_initializer="zeros", bias_initializer=mostly_outside, dtype="float32")
     return keras.Model(grey, head(layers.ReLU()(fine)))
@@ -47,8 +47,8 @@ def _example(rng: np.random.Generator, specimen: Specimen) -> Batch:
     view = random_view(rng, OUTLINER_CROP, shift, zoom, tumble=0.0)
     image, real = view.sample(specimen.image, specimen.field_mm)
     share = view.sample(specimen.mask)[0] / 255 * real
-    truth = np.stack([share, np.maximum(real, 0.2) * np.sqrt(specimen.trust)], axis=-1).astype(np.float32)
-    return rescan(rng, image, 0.7, zoom)[..., None], truth
+    truth = np.stack([share, np.maximum(real, 0.2) * specimen.trust**0.75], axis=-1).astype(np.float32)
+    return rescan(rng, image, 0.55, zoom)[..., None], truth
 
 
 def _draw(rng: np.random.Generator, specimens: Specimens) -> Specimen:
@@ -67,4 +67,4 @@ def train(job: Job) -> keras.Model:
         images, truths = zip(*(_example(rng, _draw(rng, specimens)) for _ in range(BATCH)), strict=True)
         return np.stack(images), np.stack(truths)
 
-    return fit(job, "outliner", build, outline_loss, next_batch, STEPS)
+    return fit(job, "outliner", build, outline_loss, next_batch, STEPS, learning_rate=2e-3)

@@ -1,0 +1,52 @@
+"""What readers made of the models' findings, as training data without names or IDs."""
+
+import io
+import zipfile
+from collections.abc import Iterable
+from typing import IO
+
+import numpy as np
+
+from lungscreen.imagery import Imagery
+from lungscreen.imaging.resampling import resample_grey, resample_share
+from lungscreen.imaging.volume import Grid
+from lungscreen.records import Result
+from lungscreen.tables import write_csv
+
+CUBE = 40
+VALUES = ("long_mm", "short_mm", "solid_mm", "type", "lobe")
+COLUMNS = (
+    "cube",
+    "patient",
+    "verdict",
+    "finder_score",
+    "corrected",
+    "flags",
+    *VALUES,
+    *(f"model_{name}" for name in VALUES),
+)
+
+
+def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, Imagery]]) -> None:
+    """A zip from each exam's signed result, the models' draft and its pixels: a table, and a cube for each row."""
+    rows: list[list[object]] = []
+    patients: dict[str, int] = {}
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        for signed, drafted, imagery in exams:
+            patient = patients.setdefault(signed.patient.id or signed.study_uid, len(patients) + 1)
+            by_number = {nodule.number: nodule for nodule in drafted.nodules}
+            for nodule in signed.nodules + signed.rejected:
+                # As in the training cubes, the nodule's centre lies on voxel 20.
+                view, grid = imagery.views[nodule.number], Grid.around(np.subtract(nodule.center_mm, 0.5), CUBE)
+                name, model = f"cubes/{len(rows) + 1}.npz", by_number.get(nodule.number)
+                with archive.open(name, "w") as member:
+                    mask = (resample_share(view.outline, grid) * 255).round().astype(np.uint8)
+                    np.savez(member, image=resample_grey(view.surroundings, grid).values, mask=mask)
+                verdict = "rejected" if nodule in signed.rejected else "added" if nodule.source == "reader" else "kept"
+                values = [getattr(version, value, None) for version in (nodule, model) for value in VALUES]
+                rows.append(
+                    [name, patient, verdict, nodule.score, ";".join(nodule.corrected), ";".join(nodule.flags), *values]
+                )
+        table = io.StringIO()
+        write_csv(table, COLUMNS, rows)
+        archive.writestr("corrections.csv", table.getvalue())

@@ -1,0 +1,1 @@
+"""Comparing an exam with the same patient's earlier ones."""

@@ -1,0 +1,172 @@
+"""Matching an exam's nodules with those of the one before: the same, new or resolved."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lungscreen.follow_up.registration import Mapping, register
+from lungscreen.follow_up.tracks import continuing, measurement_of, own_track
+from lungscreen.imagery import Imagery, Region
+from lungscreen.imaging.volume import as_point
+from lungscreen.inference.backend import Backend
+from lungscreen.nodules.assessing import assess_outline, measure_nodule
+from lungscreen.nodules.finding import look_again
+from lungscreen.nodules.surveying import Surveyor
+from lungscreen.nodules.views import NoduleView
+from lungscreen.patients import with_facts
+from lungscreen.records import Comparison, EarlierNodule, Nodule, Patient, Result, Technique
+
+MATCH_WITHIN_MM = 5.0  # plus a share of the nodule's own size
+NOT_ALIKE = "The CT of {date} does not look like the same lungs, so it was not compared: check who is who."
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    result: Result
+    region: Region
+
+
+def _differences(now: Technique, before: Technique) -> Iterator[str]:
+    for name, label in (
+        ("thickness_mm", "slice thickness"),
+        ("kernel", "kernel"),
+        ("scanner", "scanner"),
+        ("contrast", "contrast"),
+    ):
+        if len({getattr(now, name), getattr(before, name)} - {None}) > 1:
+            yield label
+
+
+def _facts_today(prior: Result, result: Result) -> Patient:
+    """The history entered at the earlier exam. Who the patient is has been settled, so it cannot disagree."""
+    assert prior.exam.date is not None and result.exam.date is not None
+    age = prior.patient.age and min(prior.patient.age + round((result.exam.date - prior.exam.date).days / 365.25), 120)
+    return prior.patient.changed(age=age, issuer=None, birth_date=None, sex=result.patient.sex or prior.patient.sex)
+
+
+def _reach(*sizes_mm: float) -> float:
+    return MATCH_WITHIN_MM + 0.35 * max(sizes_mm)
+
+
+def _pairs(nodules: Sequence[Nodule], earlier: Sequence[EarlierNodule]) -> dict[int, EarlierNodule]:
+    """The best one-to-one matches, by the current nodule's number."""
+    from scipy.optimize import linear_sum_assignment  # slow to load, and a first screen never needs it
+
+    cost = np.ones((len(nodules), len(earlier)))
+    for i, nodule in enumerate(nodules):
+        for j, old in enumerate(earlier):
+            distance = np.linalg.norm(np.subtract(nodule.center_mm, old.expected_mm))
+            cost[i, j] = min(distance / _reach(nodule.long_mm, old.history[-1].long_mm), 1)
+    return {nodules[i].number: earlier[j] for i, j in zip(*linear_sum_assignment(cost), strict=True) if cost[i, j] < 1}
+
+
+def _earlier_nodules(prior: Result, mapping: Mapping) -> list[EarlierNodule]:
+    places = mapping.back(np.array([nodule.center_mm for nodule in prior.nodules]).reshape(-1, 3))
+    return [
+        EarlierNodule(
+            history=[*nodule.history, measurement_of(nodule, prior)],
+            expected_mm=as_point(place.round(2)),
+            **nodule.model_dump(include={"track_uid", "number", "lobe", "form", "flags"}),
+        )
+        for nodule, place in zip(prior.nodules, places, strict=True)
+    ]
+
+
+def trace_back(nodule: Nodule, study_uid: str, prior: Exam, place_mm: np.ndarray, backend: Backend) -> Nodule:
+    """A nodule that the prior does not list is new only if a second look there finds nothing."""
+    volume = prior.region.volume
+    if not volume.grid.contains(place_mm):
+        return own_track(nodule, study_uid)
+    found = look_again(volume, prior.region.grey, place_mm, nodule.long_mm, backend)
+    listed = [old.center_mm for old in prior.result.nodules]
+    # What turns out to be a listed neighbour is not this nodule.
+    if not found or not found.outline or any(np.linalg.norm(np.subtract(found.center_mm, at)) < 2 for at in listed):
+        return own_track(nodule, study_uid, "new")
+    view = NoduleView.cut(volume, found.outline)
+    then = assess_outline(measure_nodule(view, "second_look"), view, backend)
+    return own_track(nodule, study_uid, "stable").changed(history=[measurement_of(then, prior.result)])
+
+
+def place_in_prior(comparison: Comparison, point_mm: Sequence[float]) -> np.ndarray:
+    return Mapping.through(np.array(comparison.landmarks))(np.array([point_mm]))[0]
+
+
+def link(nodule: Nodule, result: Result, prior: Exam, backend: Backend) -> Nodule:
+    """Give a nodule that a reader has added its past."""
+    assert result.comparison is not None
+    if old := _pairs([nodule], result.resolved).get(nodule.number):
+        return continuing(nodule, old)
+    return trace_back(nodule, result.study_uid, prior, place_in_prior(result.comparison, nodule.center_mm), backend)
+
+
+def without_prior(result: Result, reasons: Sequence[str] = ()) -> Result:
+    def unlinked(nodules: list[Nodule]) -> list[Nodule]:
+        return [own_track(nodule, result.study_uid) for nodule in nodules]
+
+    return result.changed(
+        nodules=unlinked(result.nodules),
+        rejected=unlinked(result.rejected),
+        comparison=None,
+        not_compared=list(reasons),
+    )
+
+
+def compare(
+    result: Result, imagery: Imagery, prior: Exam | None, backend: Backend, not_compared: Sequence[str] = ()
+) -> tuple[Result, Imagery]:
+    """May be run again when another prior arrives: a reader's corrections stand, and only the past is rewritten."""
+    if prior is None:
+        return without_prior(result, not_compared), imagery
+    mapping = register(imagery.region, prior.region)
+    if mapping is None:
+        return without_prior(result, [*not_compared, NOT_ALIKE.format(date=prior.result.exam.date)]), imagery
+    earlier = _earlier_nodules(prior.result, mapping)
+    by_track = {old.track_uid: old for old in earlier}
+
+    same_prior = bool(result.comparison and result.comparison.study_uid == prior.result.study_uid)
+    settled = {nodule.number for nodule in result.nodules if same_prior and "match" in nodule.corrected}
+    matches = {
+        n.number: by_track[n.track_uid] for n in result.nodules if n.number in settled and n.track_uid in by_track
+    }
+    free = [old for old in earlier if old not in matches.values()]
+    matches |= _pairs([nodule for nodule in result.nodules if nodule.number not in settled], free)
+
+    def with_past(nodule: Nodule) -> Nodule:
+        if nodule.number in matches:
+            return continuing(nodule, matches[nodule.number])
+        if nodule.number in settled:
+            return own_track(nodule, result.study_uid, "new")
+        return trace_back(nodule, result.study_uid, prior, mapping(np.array([nodule.center_mm]))[0], backend)
+
+    nodules, views, unseen = list(map(with_past, result.nodules)), dict(imagery.views), []
+    region, surveyor = imagery.region, Surveyor(imagery.region)
+    for old in (old for old in earlier if old not in matches.values()):
+        if not region.volume.grid.contains(old.expected_mm):
+            unseen.append(old.track_uid)
+            continue
+        found = look_again(region.volume, region.grey, np.array(old.expected_mm), old.history[-1].long_mm, backend)
+        taken = [nodule.center_mm for nodule in nodules + result.rejected]
+        if found and found.outline and all(np.linalg.norm(np.subtract(found.center_mm, at)) >= 2 for at in taken):
+            number = result.changed(nodules=nodules).next_number
+            nodule, views[number] = surveyor.survey(found.outline, "second_look", found.score)
+            nodules.append(continuing(nodule.changed(number=number), old))
+
+    assert prior.result.exam.date is not None
+    marks = mapping.anchors
+    comparison = Comparison(
+        study_uid=prior.result.study_uid,
+        date=prior.result.exam.date,
+        signed=prior.result.status == "signed",
+        differences=list(_differences(result.technique, prior.result.technique)),
+        landmarks=[(as_point(a.round(1)), as_point(b.round(1))) for a, b in zip(marks, mapping(marks), strict=True)],
+        nodules=earlier,
+        unseen=unseen,
+    )
+    faint = [
+        c for c in result.near_misses if all(np.linalg.norm(np.subtract(c.center_mm, n.center_mm)) > 4 for n in nodules)
+    ]
+    compared = result.changed(
+        nodules=nodules, comparison=comparison, not_compared=list(not_compared), near_misses=faint
+    )
+    return with_facts(compared, _facts_today(prior.result, result)), Imagery(region, views)

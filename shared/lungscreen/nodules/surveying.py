@@ -1,0 +1,50 @@
+"""Measuring outlines and placing them in one chest."""
+
+from functools import cached_property
+
+from numpy.typing import ArrayLike
+
+from lungscreen.anatomy.lobes import Lobes
+from lungscreen.errors import RefusedError
+from lungscreen.imagery import Region
+from lungscreen.imaging.volume import Patch, Volume, bounding_box
+from lungscreen.nodules.assessing import measure_nodule
+from lungscreen.nodules.views import NoduleView
+from lungscreen.radiomics.slices import SliceProfile
+from lungscreen.records import Nodule, Source
+
+MAX_MM_FROM_LUNG = 30.0
+
+
+class Surveyor:
+    def __init__(self, region: Region, whole: Volume | None = None) -> None:
+        self.region = region
+        self.volume = whole or region.volume
+
+    @cached_property
+    def _lobes(self) -> Lobes:
+        return Lobes(self.region.sides, self.region.grey)
+
+    @cached_property
+    def _profile(self) -> SliceProfile:
+        return SliceProfile(self.region.sides)
+
+    def check_in_lungs(self, point_mm: ArrayLike, label: str) -> None:
+        if not self.volume.grid.contains(point_mm):
+            raise RefusedError(f"{label} lies outside the scan; positions are patient LPS in mm")
+        if self._lobes.nearest_side(point_mm)[1] > MAX_MM_FROM_LUNG:
+            raise RefusedError(f"{label} lies over {MAX_MM_FROM_LUNG:.0f} mm from the lungs")
+
+    def survey(self, outline: Patch, source: Source, score: float | None = None) -> tuple[Nodule, NoduleView]:
+        view = NoduleView.cut(self.volume, outline)
+        nodule = measure_nodule(view, source)
+        place = self._lobes.place(nodule.center_mm)
+        height_mm = outline.grid.cropped(bounding_box(outline.values >= 0.5)).extent_mm[2]
+        placed = nodule.changed(
+            score=score and round(score, 4),
+            side=place.side,
+            lobe=place.lobe,
+            other_lobe=place.other_lobe,
+            slice_features=self._profile.features(nodule.center_mm, height_mm),
+        )
+        return placed, view

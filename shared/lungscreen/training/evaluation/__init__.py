@@ -1,0 +1,1 @@
+"""Scoring exported models on patients that they never saw. Needs the extra `evaluate`, and no TensorFlow."""
