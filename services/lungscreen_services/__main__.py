@@ -1,0 +1,3 @@
+from lungscreen_services.cli.main import main
+
+raise SystemExit(main())

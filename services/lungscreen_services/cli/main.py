@@ -1,0 +1,107 @@
+"""Arguments alone. Each command's module is imported only when it runs, so that `--help` is instant."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from lungscreen.errors import LungscreenError
+from lungscreen.version import VERSION
+from lungscreen_services.runtime.stages import STAGES
+
+USAGE_ERROR, INTERRUPTED = 2, 130
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+def _port(text: str) -> int:
+    if _count(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="lungscreen", description="From a chest CT to a draft Lung-RADS report.")
+    parser.add_argument("--version", action="version", version=f"lungscreen {VERSION}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.set_defaults(handler=handler)
+        return added
+
+    run = command("run", "run:run", "screen studies and write their reports")
+    demo = command("demo", "run:demo", "screen a generated chest with nodules of known size")
+    serve = command("serve", "serve:serve", "run the whole service on this machine, until Ctrl-C")
+    submit = command("submit", "submit:submit", "send studies to a running service")
+    cases = command("lung-rads", "tables:lung_rads", "categorise a table of findings; CSV out")
+    risk = command("risk", "tables:risk", "score tables of screens and nodules; CSV out")
+    train = command("train", "models:train", "train a model and export it to ONNX")
+    evaluate = command("evaluate", "models:evaluate", "score the models on patients that they never saw")
+    triton = command("triton", "triton:triton", "set up and start a Triton server, until Ctrl-C")
+    gateway = command("gateway", "alone:gateway", "run the gateway alone")
+    worker = command("worker", "alone:worker", "run one stage's worker alone")
+
+    for each in (run, submit):
+        each.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a folder, zip, DICOM file or NIfTI")
+        each.add_argument("--json", action="store_true", help="print each study as one line of JSON")
+        each.add_argument("--nodules", type=Path, metavar="FILE", help="points (CSV, xlsx) or masks (SEG, NIfTI)")
+        each.add_argument("--patients", type=Path, metavar="FILE", help="a table of clinical facts by patient_id")
+    for each in (run, submit, cases):
+        each.add_argument("--lung-rads", choices=("2022", "1.1"), help="the version (default: 2022)")
+    run.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each study")
+    run.add_argument("--prior", type=Path, metavar="DIR", help="an earlier --out folder to compare with")
+    demo.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR", help="default: demo")
+    submit.add_argument("--wait", action="store_true", help="wait for the drafts")
+    submit.add_argument("--url", help="the service (default: LUNGSCREEN_URL, or http://127.0.0.1:8000)")
+
+    cases.add_argument("cases", type=Path, metavar="CASES.csv")
+    risk.add_argument("screens", type=Path, metavar="SCREENS.csv")
+    risk.add_argument("nodules", type=Path, metavar="NODULES.csv")
+
+    worker.add_argument("stage", choices=STAGES)
+    for each in (serve, gateway, worker):
+        each.add_argument("--data", type=Path, required=True, metavar="DIR", help="the database and stored studies")
+    for each in (serve, gateway):
+        each.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000")
+    serve.add_argument("--workers", type=_count, default=1, metavar="N", help="scans to analyse at once (default: 1)")
+    triton.add_argument("--port", type=_port, default=8001, metavar="N", help="gRPC (default: 8001)")
+    triton.add_argument("--metrics-port", type=_port, default=8002, metavar="N", help="default: 8002")
+    triton.add_argument("--install-only", action="store_true", help="set the server up, and do not start it")
+
+    train.add_argument("model", metavar="MODEL", help="finder, verifier, outliner, hsnet, sccnn, ct2rep, ann, or all")
+    for each in (train, evaluate):
+        each.add_argument("--data", type=Path, required=True, metavar="DIR", help="laid out as in docs/training.md")
+        each.add_argument("--work", type=Path, metavar="DIR", help="checkpoints and baselines (default: in ~/.cache)")
+    train.add_argument("--out", type=Path, default=Path("triton_models"), metavar="DIR", help="default: triton_models")
+    train.add_argument("--model-version", type=_count, metavar="N", help="the version to write (default: the next)")
+    train.add_argument("--test-fold", choices=("0", "1", "2", "3", "none"), default="3", help="left out (default: 3)")
+    train.add_argument("--steps", type=_count, metavar="N", help="default: the model's own")
+    train.add_argument("--start-from", type=Path, metavar="FILE", help="a checkpoint to fine-tune")
+    evaluate.add_argument("--models", type=Path, nargs="+", metavar="DIR", help="repositories to pool, one a test fold")
+    evaluate.add_argument("--only", nargs="+", choices=("finder", "nodules", "lobes", "ann"), help="parts to score")
+    evaluate.add_argument("--out", type=Path, default=Path("evaluation.html"), metavar="FILE", help="the page")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    # Our matrices are small, and BLAS's idle threads would spin on the cores that the networks need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    module, function = arguments.handler.split(":")
+    try:
+        return getattr(importlib.import_module(f"lungscreen_services.cli.{module}"), function)(arguments) or 0
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (LungscreenError, OSError) as error:
+        print(f"lungscreen: {error}", file=sys.stderr)
+        return USAGE_ERROR
+    except KeyboardInterrupt:
+        return INTERRUPTED

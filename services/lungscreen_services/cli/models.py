@@ -1,0 +1,63 @@
+"""`lungscreen train` and `lungscreen evaluate`."""
+
+import shutil
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from lungscreen.errors import InputError, SetupError
+from lungscreen.files import write_file
+from lungscreen.inference.backend import SIGNATURES, shipped_models
+from lungscreen_services.cli.terminal import print_table, say
+from lungscreen_services.runtime.settings import cache_folder, load_settings
+
+
+@contextmanager
+def _needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SetupError(f'{error.name} is missing: in a checkout, run `pip install ".[{extra}]"`') from error
+
+
+def _work(arguments: Namespace) -> Path:
+    return arguments.work or cache_folder() / "training"
+
+
+def train(arguments: Namespace) -> None:
+    with _needing("train"):
+        from lungscreen.training import catalogue
+        from lungscreen.training.job import Job
+
+    names = catalogue.SHIPPED if arguments.model == "all" else [arguments.model]
+    catalogue.check_name(names[0])
+    if arguments.start_from and (len(names) > 1 or not arguments.start_from.is_file()):
+        raise InputError("--start-from takes one model, and a checkpoint of it that exists")
+    # A new repository starts from the shipped models, so that it is whole and can be used at once.
+    for model in SIGNATURES:
+        if not (arguments.out / model).exists():
+            shutil.copytree(shipped_models() / model, arguments.out / model)
+    test_fold = None if arguments.test_fold == "none" else int(arguments.test_fold)
+    options = arguments.model_version, arguments.steps, arguments.start_from
+    job = Job(arguments.data, _work(arguments), arguments.out, test_fold, *options, partial(print, flush=True))
+    for name in names:
+        say(f"Wrote {catalogue.train(name, job)}")
+
+
+def evaluate(arguments: Namespace) -> None:
+    with _needing("evaluate"):
+        from lungscreen.training.evaluation.page import evaluate_models, render_page
+
+    repositories = arguments.models or [load_settings().models or shipped_models()]
+    sections = evaluate_models(
+        arguments.data, repositories, _work(arguments), arguments.only, partial(say, stderr=True)
+    )
+    for section in sections:
+        say(f"{section.title}. {section.method}")
+        print_table(
+            ("Measure", "Ours (95 % interval)", "Baseline", "Paper"), [figure.cells for figure in section.figures]
+        )
+    write_file(arguments.out, render_page(sections).encode())
+    say(f"Page: {arguments.out}")

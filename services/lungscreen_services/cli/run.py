@@ -1,0 +1,160 @@
+"""`lungscreen run` and `lungscreen demo`: every stage in this process."""
+
+import math
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+from lungscreen.errors import LungscreenError, RefusedError
+from lungscreen.files import write_file
+from lungscreen.follow_up.folders import IMAGERY_FOLDER, PriorFolder
+from lungscreen.imagery import save_region, save_views
+from lungscreen.imaging.studies import Study, find_studies
+from lungscreen.inference.backend import Backend, open_backend
+from lungscreen.nodules.given import check_owners, read_given
+from lungscreen.patients import read_patients
+from lungscreen.pipeline import Options, analyse
+from lungscreen.radiomics.site import load_extractor
+from lungscreen.records import Refusal, Result
+from lungscreen.reporting.content import report_content
+from lungscreen.reporting.rendering import render
+from lungscreen.reporting.words import TYPES, percent
+from lungscreen_services.cli.terminal import print_table, say
+from lungscreen_services.runtime.settings import Settings, load_settings
+from lungscreen_services.runtime.stages import STAGES
+
+
+@dataclass
+class Batch:
+    out: Path
+    options: Options
+    backend: Backend
+    templates: Path | None
+    priors: PriorFolder | None = None
+
+    def screen(self, study: Study, on_stage: Callable[[str], None]) -> Result | Refusal:
+        folder = self.out / study.folder_name
+        try:
+            result, imagery = analyse(study, self.options, self.backend, on_stage)
+            on_stage("report")
+            files = render(result, imagery, self.templates)
+        except Exception as error:  # whatever one study raises, the rest of the batch still gets its reports
+            cause = str(error) if isinstance(error, LungscreenError) else f"internal error: {error!r}"
+            refusal = Refusal(
+                status="refused" if isinstance(error, RefusedError) else "failed", study_uid=study.uid, reason=cause
+            )
+            # A report from an earlier run of this study is kept, and so is the result that it belongs to.
+            name = "refusal.json" if (folder / "report.pdf").exists() else "result.json"
+            write_file(folder / name, refusal.model_dump_json(indent=1).encode())
+            return refusal
+        save_region(imagery.region, folder / IMAGERY_FOLDER)
+        save_views(imagery.views.items(), folder / IMAGERY_FOLDER)
+        for name, data in files.items():
+            write_file(folder / name, data)
+        (folder / "refusal.json").unlink(missing_ok=True)
+        if self.priors:
+            self.priors.add(result, folder)
+        return result
+
+    def screen_all(self, studies: Sequence[Study], as_json: bool) -> list[Result | Refusal]:
+        outcomes = []
+        columns = "{task.description:<30}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), disable=as_json) as progress:
+            task = progress.add_task("", total=len(studies) * len(STAGES))
+            for index, study in enumerate(studies):
+
+                def on_stage(stage: str, index: int = index) -> None:
+                    done = index * len(STAGES) + STAGES.index(stage)
+                    progress.update(task, completed=done, description=f"Study {index + 1} of {len(studies)}: {stage}")
+
+                outcomes.append(outcome := self.screen(study, on_stage))
+                if as_json:
+                    print(outcome.model_dump_json(), flush=True)
+                if isinstance(outcome, Refusal):
+                    say(f"{study.origin}: {outcome.status}: {outcome.reason}", stderr=True)
+            progress.update(task, completed=len(studies) * len(STAGES), description="Done")
+        return outcomes
+
+
+def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | Refusal]) -> None:
+    rows, reports = [], []
+    for study, outcome in zip(studies, outcomes, strict=True):
+        who = study.patient.id or study.origin.name, study.exam.date
+        if isinstance(outcome, Refusal):
+            rows.append((*who, outcome.status, outcome.reason, ""))
+            continue
+        assert outcome.risk is not None
+        content = report_content(outcome)
+        rows.append(
+            (*who, content["category"], " ".join([content["summary"], *content["warnings"]]), percent(outcome.risk.ann))
+        )
+        reports.append(out / study.folder_name / "report.pdf")
+    print_table(("Patient", "Date", "Lung-RADS", "Finding", "1-year risk"), rows)
+    for report in reports:
+        say(f"Report: {report}")
+
+
+def _batch(settings: Settings, out: Path, options: Options) -> Batch:
+    if settings.radiomics_parameters:
+        load_extractor(settings.radiomics_parameters)
+    out.mkdir(parents=True, exist_ok=True)
+    options = replace(options, min_score=settings.min_score, radiomics_parameters=settings.radiomics_parameters)
+    return Batch(out, options, open_backend(settings.triton_url, settings.models), settings.templates)
+
+
+def run(arguments: Namespace) -> int:
+    settings = load_settings()
+    options = Options(
+        policy=settings.policy(arguments.lung_rads),
+        given=read_given(arguments.nodules) if arguments.nodules else (),
+        patients=read_patients(arguments.patients) if arguments.patients else {},
+    )
+    priors = PriorFolder(arguments.prior) if arguments.prior else None
+    not_scans = {path.resolve() for path in (arguments.nodules, arguments.patients) if path}
+    studies = find_studies(arguments.paths, not_scans)
+    if options.given:
+        check_owners(options.given, studies)
+    for study in studies:
+        if arguments.patients and not study.refusal and study.patient.id not in options.patients:
+            print(f"warning: {study.origin}: its patient is not in {arguments.patients.name}", file=sys.stderr)
+    if priors:
+        # Oldest first, so that an exam can be the prior of a later one in the same batch.
+        studies.sort(key=lambda study: study.exam.date or date.min)
+        options = replace(options, prior_of=priors.prior_of)
+    outcomes = replace(_batch(settings, arguments.out, options), priors=priors).screen_all(studies, arguments.json)
+    if not arguments.json:
+        _summarise(arguments.out, studies, outcomes)
+    return int(any(isinstance(outcome, Refusal) for outcome in outcomes))
+
+
+def demo(arguments: Namespace) -> int:
+    from lungscreen.imaging.dicom.writing import write_series
+    from lungscreen.phantom import DEMO_NODULES, DEMO_PATIENT, chest_phantom
+
+    settings, scan = load_settings(), arguments.out / "scan"
+    say(f"Generating a chest phantom with {len(DEMO_NODULES)} nodules in {scan}")
+    write_series(chest_phantom(), scan, "demo", StudyDate=f"{date.today():%Y%m%d}", **DEMO_PATIENT)
+    studies = find_studies([scan])
+    outcomes = _batch(settings, arguments.out, Options(settings.policy())).screen_all(studies, as_json=False)
+    if isinstance(outcomes[0], Refusal):
+        return 1
+    rows: list[tuple[object, ...]] = []
+    for ball in DEMO_NODULES:
+        made = f"{ball.diameter_mm:.1f} mm" + (f", core {ball.core_mm:.1f} mm" if ball.core_mm else "")
+        found = next(
+            (nodule for nodule in outcomes[0].nodules if math.dist(nodule.center_mm, ball.center_mm) < 4), None
+        )
+        if found is None:
+            rows.append((made, "not found"))
+            continue
+        measured = f"{found.mean_mm:.1f} mm" + (f", core {found.solid_mm:.1f} mm" if found.type == "part_solid" else "")
+        rows.append((made, measured, TYPES[str(found.type)], found.lobe, found.category))
+    print_table(("Made", "Measured", "Type", "Lobe", "Category"), rows)
+    _summarise(arguments.out, studies, outcomes)
+    return 0

@@ -1,0 +1,101 @@
+"""`lungscreen serve`: the gateway, a private Redis and every worker, on one machine."""
+
+import fcntl
+import os
+import secrets
+import shutil
+import signal
+import socket
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+
+import httpx
+
+from lungscreen.errors import SetupError
+from lungscreen_services.cli.supervisor import Child, stop
+from lungscreen_services.runtime.context import open_database
+from lungscreen_services.runtime.logs import configure_logging
+from lungscreen_services.runtime.settings import PREFIX, load_settings
+from lungscreen_services.runtime.stages import STAGES
+
+LOOPBACK = "127.0.0.1"
+FALSE_STARTS = 3
+
+
+def _free_port(host: str, port: int = 0) -> int:
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            return probe.getsockname()[1]
+    except OSError as error:
+        raise SetupError(
+            f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}; try another --port"
+        ) from error
+
+
+def _private_redis(data: Path) -> tuple[Child, str]:
+    """It keeps nothing on disk, since the database is the record. Its password stays off the command line."""
+    program = shutil.which("redis-server") or shutil.which("valkey-server")
+    if program is None:
+        raise SetupError(f"redis-server is missing: install it (`apt install redis-server`), or set {PREFIX}REDIS_URL")
+    port, password, config = _free_port(LOOPBACK), secrets.token_hex(24), data / "redis.conf"
+    config.write_text(f'bind {LOOPBACK}\nport {port}\nrequirepass {password}\nsave ""\nlogfile {os.devnull}\ndir /\n')
+    return Child("redis", [program, str(config)], os.environ), f"redis://:{password}@{LOOPBACK}:{port}/0"
+
+
+def _is_ready(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/readyz", trust_env=False, timeout=1).is_success
+    except httpx.TransportError:
+        return False
+
+
+def serve(arguments: Namespace) -> None:
+    configure_logging()
+    settings, data = load_settings(), arguments.data.resolve()
+    open_database(data).engine.dispose()
+    lock = (data / "serve.lock").open("w")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise SetupError(f"another `lungscreen serve` is using {data}") from None
+    _free_port(settings.host, arguments.port)
+    shutil.rmtree(data / "metrics", ignore_errors=True)
+
+    environment, brokers = dict(os.environ), []
+    if settings.redis_url is None:
+        redis, environment[f"{PREFIX}REDIS_URL"] = _private_redis(data)
+        brokers.append(redis)
+
+    def service(*words: str) -> Child:
+        # -P keeps the working folder off the module path.
+        return Child(
+            " ".join(words),
+            [sys.executable, "-P", "-m", "lungscreen_services", *words, "--data", str(data)],
+            environment,
+        )
+
+    services = [service("gateway", "--port", str(arguments.port))]
+    services += [service("worker", stage) for stage in (*STAGES, *["preprocessing"] * (arguments.workers - 1))]
+    stopping: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, frame: stopping.append(number))
+
+    host = {"0.0.0.0": LOOPBACK, "::": "[::1]", "::1": "[::1]"}.get(settings.host, settings.host)
+    url, announced = f"http://{host}:{arguments.port}", False
+    print(f"Starting on {url}", flush=True)
+    try:
+        while not stopping:
+            for child in brokers + services:
+                child.keep_running()
+                if not announced and child.restarts >= FALSE_STARTS:
+                    raise SetupError(f"{child.name} cannot start; the lines above say why")
+            if not announced and (announced := _is_ready(url)):
+                print(
+                    f"Ready: the reading room is at {url}, and the API's docs at {url}/docs. Ctrl-C stops.", flush=True
+                )
+            time.sleep(0.25)
+    finally:
+        stop(services)
+        stop(brokers)

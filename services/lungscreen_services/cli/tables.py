@@ -1,0 +1,36 @@
+"""`lungscreen lung-rads` and `lungscreen risk`: tables in, CSV out. Nothing is printed unless every row is good."""
+
+import sys
+from argparse import Namespace
+
+from lungscreen.tables import write_csv
+from lungscreen_services.runtime.settings import load_settings
+
+
+def lung_rads(arguments: Namespace) -> None:
+    from lungscreen.lung_rads.cases import assess_cases
+
+    cases = assess_cases(arguments.cases, load_settings().policy(arguments.lung_rads))
+    write_csv(sys.stdout, ("id", "category", "rule"), [(name, case.category, case.rule) for name, case in cases])
+
+
+def risk(arguments: Namespace) -> None:
+    from lungscreen.inference.backend import open_backend
+    from lungscreen.risk.ann import ann_risks
+    from lungscreen.risk.brock import brock, highest
+    from lungscreen.risk.trial_tables import read_screens
+
+    settings = load_settings()
+    screens, strays = read_screens(arguments.screens, arguments.nodules)
+    if strays:
+        print(
+            f"warning: {len(strays)} nodules belong to no screen, the first on line {strays[0].line}", file=sys.stderr
+        )
+    risks = ann_risks([row.screen for row in screens], open_backend(settings.triton_url, settings.models))
+    rows = []
+    for row, ann in zip(screens, risks, strict=True):
+        span = highest([brock(row.screen, nodule) for nodule in row.screen.nodules])
+        rows.append(
+            (row.participant, row.round, *(f"{p:.6f}" for p in (ann, *((span.low, span.high) if span else (0, 0)))))
+        )
+    write_csv(sys.stdout, ("participant", "round", "ann", "brock_low", "brock_high"), rows)

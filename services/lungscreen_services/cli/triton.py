@@ -1,0 +1,81 @@
+"""`lungscreen triton`: NVIDIA's Triton server without Docker, from the nvidia-pytriton wheel."""
+
+import fcntl
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import sysconfig
+from argparse import Namespace
+from importlib import metadata
+from pathlib import Path
+
+from lungscreen import inference
+from lungscreen.errors import SetupError
+from lungscreen.inference.backend import shipped_models
+from lungscreen_services.runtime.settings import cache_folder, load_settings
+
+SERVER = "nvidia-pytriton==0.7.0"
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def _server_folder(home: Path) -> Path:
+    return home / "lib" / f"python{PYTHON}" / "site-packages" / "pytriton" / "tritonserver"
+
+
+def _install(home: Path, engine: str) -> None:
+    """The server needs an environment of its own: under numpy 2 its models report READY and answer with nothing."""
+    print(f"Installing Triton in {home}; this happens once.", flush=True)
+    pip = [str(home / "bin" / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
+    for command in ([sys.executable, "-m", "venv", "--clear", str(home)], [*pip, SERVER, engine, "numpy<2"]):
+        if subprocess.run(command, check=False).returncode:
+            raise SetupError("Triton could not be installed; the lines above say why")
+    server = _server_folder(home)
+    stub = server / "python_backend_stubs" / PYTHON / "triton_python_backend_stub"
+    if not stub.exists():
+        raise SetupError(f"Triton's wheel does not support Python {PYTHON}")
+    for program in (Path(shutil.copy(stub, server / "backends" / "python")), server / "bin" / "tritonserver"):
+        program.chmod(0o755)
+    (home / "backends" / "onnxruntime").mkdir(parents=True)
+    (home / "backends" / "python").symlink_to(server / "backends" / "python")
+    (home / "installed").touch()
+
+
+def triton(arguments: Namespace) -> None:
+    if sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64"):
+        raise SetupError("Triton runs on Linux only")
+    if not sysconfig.get_config_var("Py_ENABLE_SHARED") and not list(
+        Path(sysconfig.get_config_var("LIBDIR")).glob("libpython3*.so*")
+    ):
+        raise SetupError("Triton needs a Python with a shared libpython (on Debian: `apt install libpython3-dev`)")
+    models, engine_version = load_settings().models or shipped_models(), metadata.version("openvino")
+    home = cache_folder().resolve() / f"triton-py{PYTHON}-openvino{engine_version}"
+    home.parent.mkdir(parents=True, exist_ok=True)
+    with (home.parent / "triton.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not ((home / "installed").exists() and (home / "bin" / "python").exists()):
+            _install(home, f"openvino=={engine_version}")
+        # The wheel has no ONNX backend, so ours takes its name, and the same repository suits NVIDIA's container.
+        shutil.copy(Path(__file__).with_name("triton_backend.py"), home / "backends" / "onnxruntime" / "model.py")
+        shutil.copy(Path(inference.__file__).with_name("engine.py"), home / "backends" / "onnxruntime")
+    if arguments.install_only:
+        return
+
+    environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    for name, first in (("PATH", home / "bin"), ("LD_LIBRARY_PATH", sysconfig.get_config_var("LIBDIR"))):
+        environment[name] = os.pathsep.join(filter(None, (str(first), environment.get(name))))
+    program = str(_server_folder(home) / "bin" / "tritonserver")
+    options = {
+        "model-repository": models.resolve(),
+        "backend-directory": home / "backends",
+        "allow-http": "false",
+        "grpc-address": "127.0.0.1",
+        "grpc-port": arguments.port,
+        "metrics-address": "127.0.0.1",
+        "metrics-port": arguments.metrics_port,
+        "log-info": "false",
+        "exit-timeout-secs": 5,
+    }
+    print(f"Starting Triton. Use it with LUNGSCREEN_TRITON_URL=127.0.0.1:{arguments.port}; Ctrl-C stops.", flush=True)
+    os.execve(program, [program, *(f"--{name}={value}" for name, value in options.items())], environment)

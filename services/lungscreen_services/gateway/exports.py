@@ -1,0 +1,59 @@
+"""Downloads that span all signed reports."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lungscreen.corrections import write_corrections
+from lungscreen.imagery import Imagery, load_imagery
+from lungscreen.records import Result
+from lungscreen.reporting.registry import COLUMNS, registry_row
+from lungscreen.tables import write_csv
+from lungscreen_services.gateway.access import Administrator, Clinician, Service
+from lungscreen_services.runtime.schema import StudyRow
+from lungscreen_services.runtime.studies import settled_result
+
+router = APIRouter(prefix="/v1", tags=["exports"])
+
+
+def _signed(session: Session) -> Iterator[tuple[StudyRow, Result]]:
+    query = select(StudyRow).where(StudyRow.signed_at.is_not(None)).order_by(StudyRow.signed_at)
+    for row in session.scalars(query.execution_options(yield_per=200)):
+        yield row, settled_result(session, row)
+
+
+@router.get("/registry.csv", response_class=Response)
+def registry(_: Clinician, runtime: Service) -> Response:
+    table = io.StringIO()
+    with runtime.database.read() as session:
+        rows = ([*registry_row(result), row.outcome, row.outcome_date] for row, result in _signed(session))
+        write_csv(table, (*COLUMNS, "outcome", "outcome_date"), rows)
+    # The mark at the start makes spreadsheets read the names as UTF-8.
+    return Response(
+        table.getvalue().encode("utf-8-sig"), media_type="text/csv", headers={"Content-Disposition": "attachment"}
+    )
+
+
+@router.get("/corrections.zip", response_class=Response)
+def corrections(_: Administrator, runtime: Service) -> Response:
+    def exams(session: Session) -> Iterator[tuple[Result, Result, Imagery]]:
+        for row, result in _signed(session):
+            yield (
+                result,
+                Result.model_validate_json(str(row.model_result)),
+                load_imagery(runtime.store.imagery(row.id), result),
+            )
+
+    def chunks() -> Iterator[bytes]:
+        with tempfile.TemporaryFile(dir=runtime.store.root.parent) as archive:
+            with runtime.database.read() as session:
+                write_corrections(archive, exams(session))
+            archive.seek(0)
+            yield from iter(lambda: archive.read(2**20), b"")
+
+    return StreamingResponse(chunks(), media_type="application/zip", headers={"Content-Disposition": "attachment"})

@@ -1,0 +1,43 @@
+"""What holds for every request: a limit on its size, and headers that keep answers private."""
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_MB = 32
+PAGES = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
+REPORTS = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+
+
+class Guards:
+    def __init__(self, app: ASGIApp, max_upload_mb: int) -> None:
+        self._app, self._max_upload_mb = app, max_upload_mb
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        path = scope["path"]
+        limit_mb = self._max_upload_mb if path == "/v1/studies" else MAX_BODY_MB
+        declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+
+        async def limited() -> Message:
+            nonlocal received
+            if declared <= limit_mb * 2**20:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= limit_mb * 2**20:
+                    return message
+            raise HTTPException(413, f"the request is larger than the limit of {limit_mb} MiB")
+
+        async def guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers["X-Content-Type-Options"], headers["Referrer-Policy"] = "nosniff", "no-referrer"
+                headers["Cache-Control"] = "no-store" if path.startswith("/v1/") else "no-cache"
+                if path != "/docs" and not path.endswith(
+                    ".pdf"
+                ):  # Swagger's page and browsers' PDF viewers run scripts
+                    headers["Content-Security-Policy"] = REPORTS if path.startswith("/v1/") else PAGES
+            await send(message)
+
+        await self._app(scope, limited, guarded)

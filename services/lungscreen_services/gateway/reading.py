@@ -1,0 +1,134 @@
+"""Editing, signing and amending. Each names the revision that it was made on, so no one overwrites another."""
+
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from dateutil.relativedelta import relativedelta
+from fastapi import APIRouter, HTTPException
+from pydantic import StringConstraints
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lungscreen.editing import Edit, History, apply_edit
+from lungscreen.follow_up.comparing import Exam
+from lungscreen.imagery import load_imagery, save_views
+from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.records import Amendment, Record, Signature
+from lungscreen.risk.scoring import add_risk
+from lungscreen_services.gateway.access import Anyone, Clinician, Reader, Service, require
+from lungscreen_services.gateway.views import StudyState, find_study, record_event, result_of, state_of
+from lungscreen_services.runtime.priors import Chain
+from lungscreen_services.runtime.reports import render_report, save_report
+from lungscreen_services.runtime.schema import Event, SignedReport, StudyRow
+from lungscreen_services.runtime.studies import settled_result, store_result
+
+router = APIRouter(prefix="/v1/studies/{study_id}", tags=["reading"])
+
+
+class OnRevision(Record):
+    revision: int
+
+
+class EditRequest(OnRevision):
+    edit: Edit
+
+
+class AmendRequest(OnRevision):
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+
+
+class Happening(Record):
+    at: datetime
+    actor: str
+    kind: str
+    detail: dict[str, Any]
+
+
+def _unchanged(session: Session, study_id: str, request: OnRevision, status: str = "draft") -> StudyRow:
+    row = find_study(session, study_id)
+    if row.status != status:
+        hint = ": a change now needs an amendment" if row.status == "signed" else ""
+        raise HTTPException(409, f"the study is {row.status}{hint}")
+    if row.revision != request.revision:
+        raise HTTPException(409, "the study has changed since you loaded it: look at it again")
+    return row
+
+
+@router.post("/edits")
+def edit(study_id: str, request: EditRequest, caller: Clinician, runtime: Service) -> StudyState:
+    """Apply one edit, and score the draft again. A coordinator may enter history; the rest is a reader's."""
+    if not isinstance(request.edit, History):
+        require(caller, "reader")
+    with runtime.database.read() as session:
+        row = _unchanged(session, study_id, request)
+        result = result_of(row)
+
+    def prior() -> Exam:
+        with runtime.database.read() as session:
+            earlier = settled_result(session, find_study(session, str(row.prior_id)))
+        return Exam(earlier, load_imagery(runtime.store.imagery(str(row.prior_id)), earlier).region)
+
+    before = load_imagery(runtime.store.imagery(study_id), result)
+    result, after = apply_edit(result, before, request.edit, runtime.backend, prior)
+    result = add_risk(add_lung_rads(result, runtime.settings.policy(row.lung_rads_version)), runtime.backend)
+    with runtime.database.write() as session:
+        row = _unchanged(session, study_id, request)
+        added = [(number, view) for number, view in after.views.items() if number not in before.views]
+        save_views(added, runtime.store.imagery(study_id), durable=True)
+        store_result(row, result)
+        record_event(session, row, caller, "edit", request.edit)
+        return state_of(session, row)
+
+
+@router.post("/sign")
+def sign(study_id: str, request: OnRevision, caller: Reader, runtime: Service) -> StudyState:
+    with runtime.database.read() as session:
+        result = result_of(_unchanged(session, study_id, request))
+    now = datetime.now(UTC).replace(microsecond=0)
+    result = result.changed(status="signed", signature=Signature(name=caller.name, at=now))
+    files = render_report(runtime, study_id, result)
+    assert result.lung_rads is not None
+    with runtime.database.write() as session:
+        row = _unchanged(session, study_id, request)
+        store_result(row, result)
+        save_report(runtime, study_id, row.revision, files)
+        number = result.amendment.number if result.amendment else 0
+        session.add(SignedReport(study_id=study_id, number=number, revision=row.revision, result=row.result))
+        if row.signed_category != row.category:
+            row.acknowledged_by = row.acknowledged_at = None
+        row.signed_at, row.signed_category, row.settled_revision = (
+            row.signed_at or now.timestamp(),
+            row.category,
+            row.revision,
+        )
+        row.due_date = result.lung_rads.follow_up_date or now.date() + relativedelta(
+            months=result.lung_rads.follow_up_months or 0
+        )
+        record_event(session, row, caller, "sign")
+        Chain(session, row.patient_id).reconcile()
+        return state_of(session, row)
+
+
+@router.post("/amend")
+def amend(study_id: str, request: AmendRequest, caller: Reader, runtime: Service) -> StudyState:
+    """Open a new draft from a signed report, which itself stays as it is."""
+    with runtime.database.write() as session:
+        row = _unchanged(session, study_id, request, "signed")
+        result = result_of(row)
+        amendment = Amendment(number=result.amendment.number + 1 if result.amendment else 1, reason=request.reason)
+        store_result(row, result.changed(status="draft", signature=None, amendment=amendment))
+        record_event(session, row, caller, "amend", amendment)
+        Chain(session, row.patient_id).reconcile()
+        return state_of(session, row)
+
+
+@router.get("/events")
+def events(study_id: str, _: Anyone, runtime: Service) -> list[Happening]:
+    """Who did what, oldest first."""
+    with runtime.database.read() as session:
+        rows = session.scalars(select(Event).filter_by(study_id=find_study(session, study_id).id).order_by(Event.id))
+        return [
+            Happening(at=datetime.fromtimestamp(e.at, UTC), actor=e.actor, kind=e.kind, detail=json.loads(e.detail))
+            for e in rows
+        ]

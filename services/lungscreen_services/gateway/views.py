@@ -1,0 +1,67 @@
+"""A study as the API shows it."""
+
+from datetime import UTC, date, datetime
+from typing import Any, Literal
+
+from fastapi import HTTPException
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lungscreen.records import Record, Result
+from lungscreen.reporting.content import report_content
+from lungscreen_services.gateway.access import Caller
+from lungscreen_services.runtime.schema import Event, StudyRow
+
+
+class Listed(Record):
+    id: str
+    status: Literal["queued", "running", "draft", "signed", "refused", "failed"]
+    stage: str | None
+    reason: str | None
+    created_at: datetime
+    patient_id: str | None
+    patient_name: str | None
+    accession_number: str | None
+    exam_date: date | None
+    category: str | None
+    summary: str | None
+    alerts: list[str]
+
+
+class StudyState(Listed):
+    revision: int
+    prior_id: str | None
+    related: list[str] = []  # the other studies of the same upload
+    result: Result | None = None
+    report: dict[str, Any] | None = None  # the result in words, as templates get it
+
+
+def find_study(session: Session, study_id: str) -> StudyRow:
+    row = session.get(StudyRow, study_id)
+    if row is None:
+        raise HTTPException(404, "there is no such study")
+    return row
+
+
+def result_of(row: StudyRow) -> Result:
+    if row.result is None:
+        raise HTTPException(409, f"the study has no result: it is {row.status}")
+    return Result.model_validate_json(row.result)
+
+
+def state_of(session: Session, row: StudyRow) -> StudyState:
+    related = select(StudyRow.id).where(StudyRow.upload_id == row.upload_id, StudyRow.id != row.id)
+    result = result_of(row) if row.result else None
+    return StudyState(
+        **dict(Listed.model_validate(row, from_attributes=True)),
+        revision=row.revision,
+        prior_id=row.prior_id if result and result.comparison else None,
+        related=list(session.scalars(related)),
+        result=result,
+        report=report_content(result) if result else None,
+    )
+
+
+def record_event(session: Session, row: StudyRow, caller: Caller, kind: str, detail: Record | None = None) -> None:
+    text = detail.model_dump_json(exclude_unset=True) if detail else "{}"
+    session.add(Event(study_id=row.id, at=datetime.now(UTC).timestamp(), actor=caller.username, kind=kind, detail=text))

@@ -1,0 +1,1 @@
+"""Explains each nodule with HSNet, SCCNN and CT2Rep."""

@@ -1,0 +1,1 @@
+"""Sorts an upload into studies, and ranks each one's series."""

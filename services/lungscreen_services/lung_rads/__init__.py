@@ -1,0 +1,1 @@
+"""Categorises each nodule and the exam."""

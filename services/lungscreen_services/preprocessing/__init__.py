@@ -1,0 +1,1 @@
+"""Finds, outlines and measures nodules, and matches them with the prior's."""

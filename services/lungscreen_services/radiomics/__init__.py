@@ -1,0 +1,1 @@
+"""Computes each nodule's radiomics features."""

@@ -1,0 +1,1 @@
+"""Renders the draft, and makes it the study's result."""

@@ -1,0 +1,1 @@
+"""Adds the ANN's and Brock's cancer risks."""

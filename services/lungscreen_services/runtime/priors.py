@@ -1,0 +1,61 @@
+"""A patient's studies as a chain, kept in order whatever order they arrive in."""
+
+import hashlib
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lungscreen.follow_up.identity import choose_prior
+from lungscreen.records import Result
+from lungscreen_services.runtime.schema import IdentityDecision, PatientFacts, StudyRow
+from lungscreen_services.runtime.studies import enqueue, settled_result
+
+
+@dataclass(frozen=True)
+class PriorChoice:
+    row: StudyRow | None
+    result: Result | None
+    not_compared: list[str]
+    stamp: str  # changes whenever a new draft would differ
+
+
+class Chain:
+    """The drafted studies that carry one patient ID."""
+
+    def __init__(self, session: Session, patient_id: str | None) -> None:
+        drafted = select(StudyRow).where(StudyRow.patient_id == patient_id, StudyRow.drafted_at.is_not(None))
+        self.rows = list(session.scalars(drafted.order_by(StudyRow.created_at))) if patient_id else []
+        self.results = [settled_result(session, row) for row in self.rows]
+        decisions = session.scalars(
+            select(IdentityDecision).where(IdentityDecision.other_id.in_([row.id for row in self.rows]))
+        )
+        self.decisions = {(decision.study_id, decision.other_id): decision.same_patient for decision in decisions}
+        facts = session.get(PatientFacts, patient_id) if patient_id else None
+        self.facts = facts.facts if facts else None
+
+    def _decided(self, study_id: str, rows: list[StudyRow]) -> dict[int, bool]:
+        return {
+            i: self.decisions[study_id, row.id] for i, row in enumerate(rows) if (study_id, row.id) in self.decisions
+        }
+
+    def prior_of(self, study_id: str, result: Result) -> PriorChoice:
+        index, reasons = choose_prior(result, self.results, self._decided(study_id, self.rows))
+        row, prior = (None, None) if index is None else (self.rows[index], self.results[index])
+        state = row and (row.id, row.settled_revision), sorted(reasons), self.facts
+        return PriorChoice(row, prior, reasons, hashlib.sha256(repr(state).encode()).hexdigest())
+
+    def _follows(self, later: int, earlier: int) -> bool:
+        decided = self._decided(self.rows[later].id, [self.rows[earlier]])
+        alike = self.results[later].comparison is not None or self.rows[later].prior_id is None
+        return alike and choose_prior(self.results[later], [self.results[earlier]], decided)[0] is not None
+
+    def reconcile(self) -> bool:
+        """Queue a redraft of each unsigned study whose prior or facts have changed; say whether there was one."""
+        queued = False
+        for index, (row, result) in enumerate(zip(self.rows, self.results, strict=True)):
+            row.followed_by = next((other.id for i, other in enumerate(self.rows) if self._follows(i, index)), None)
+            if row.status == "draft" and row.compared_with != self.prior_of(row.id, result).stamp:
+                enqueue(row, "preprocessing")
+                queued = True
+        return queued

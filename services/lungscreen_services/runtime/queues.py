@@ -1,0 +1,64 @@
+"""Celery on Redis. A message only wakes a worker: what to do next is always read from the database."""
+
+import logging
+
+import redis
+from celery import Celery
+from kombu.exceptions import OperationalError
+
+from lungscreen_services.runtime.stages import STAGES
+
+WAKE = "lungscreen.wake"
+ALIVE_SECONDS = 15
+log = logging.getLogger(__name__)
+
+
+class Queues:
+    def __init__(self, url: str) -> None:
+        self.celery = Celery("lungscreen", broker=url, set_as_current=False)
+        self.celery.conf.update(
+            task_ignore_result=True,
+            task_publish_retry=False,
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+            worker_hijack_root_logger=False,
+            worker_redirect_stdouts=False,
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},
+        )
+        self._redis = redis.Redis.from_url(url, socket_connect_timeout=2, socket_timeout=5, retry=None)
+
+    def wake(self, stage: str) -> None:
+        """A wake-up that is lost costs only time, since the sweeper sends another."""
+        try:
+            self.celery.send_task(WAKE, queue=stage)
+        except (OperationalError, redis.RedisError):
+            log.warning("Redis does not answer", extra={"stage": stage})
+
+    def sweep(self) -> None:
+        """Wake each stage whose queue is empty. That finds expired leases and lost messages, and proves workers alive."""
+        try:
+            idle = [stage for stage in STAGES if not self._redis.llen(stage)]
+        except redis.RedisError:
+            log.warning("Redis does not answer")
+            return
+        for stage in idle:
+            self.wake(stage)
+
+    def mark_alive(self, stage: str) -> None:
+        try:
+            self._redis.set(f"lungscreen:alive:{stage}", 1, ex=ALIVE_SECONDS)
+        except redis.RedisError:
+            log.warning("Redis does not answer", extra={"stage": stage})
+
+    def problems(self) -> list[str]:
+        """A worker counts only while it takes messages or works on a study, not because its process exists."""
+        try:
+            return [
+                f"no {stage} worker is taking work"
+                for stage in STAGES
+                if not self._redis.exists(f"lungscreen:alive:{stage}")
+            ]
+        except redis.RedisError:
+            return ["Redis does not answer"]

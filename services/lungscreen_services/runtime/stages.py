@@ -1,0 +1,3 @@
+"""The stages, in order. Each is also the name of a queue, and of the package whose `stage.handle` does its work."""
+
+STAGES = ("ingest", "preprocessing", "radiomics", "inference", "lung_rads", "risk", "report")
