@@ -22,8 +22,6 @@ class Chest:
 
     @classmethod
     def of(cls, volume: Volume, series: Series | None = None) -> "Chest":
-        grey = resample_grey(volume, volume.grid.respaced(1.0))
-        lungs = find_lungs(grey)
         if (step := max(volume.spacing_mm)) > limits.MAX_SLICE_STEP_MM:
             raise RefusedError(
                 f"the slices are {step:.1f} mm apart; nodules can hide between slices more than 5 mm apart"
@@ -32,7 +30,8 @@ class Chest:
             raise RefusedError(
                 f"there are gaps between the slices: {series.technique.thickness_mm:g} mm every {step:.1f} mm"
             )
-        return cls(volume, grey, lungs, series)
+        grey = resample_grey(volume, volume.grid.respaced(1.0))
+        return cls(volume, grey, find_lungs(grey), series)
 
     @property
     def technique(self) -> Technique:

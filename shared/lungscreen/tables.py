@@ -140,7 +140,7 @@ def _sheets(data: bytes, name: str) -> Iterator[Lines]:
     if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_BYTES:
         raise InputError(f"{name} unpacks to more than the limit of {MAX_BYTES // 2**20} MiB")
     for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True):
-        sheet.reset_dimensions()  # type: ignore[attr-defined]
+        sheet.reset_dimensions()
         yield enumerate(([text(cell) for cell in row] for row in sheet.iter_rows(values_only=True)), 1)
 
 

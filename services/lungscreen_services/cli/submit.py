@@ -39,7 +39,8 @@ def _call(client: httpx.Client, method: str, path: str, **options: Any) -> Any:
 def _as_files(path: Path) -> Iterator[list[tuple[str, tuple[str, IO[bytes]]]]]:
     """Zips go as they are, since the service opens no zip inside a zip. Everything else goes in one."""
     with ExitStack() as stack:
-        bundle, files = stack.enter_context(tempfile.TemporaryFile()), []
+        bundle = stack.enter_context(tempfile.TemporaryFile())
+        files: list[tuple[str, tuple[str, IO[bytes]]]] = []
         with zipfile.ZipFile(bundle, "w", strict_timestamps=False) as archive:
             for file in walk(path):
                 if zipfile.is_zipfile(file):
@@ -71,7 +72,7 @@ def submit(arguments: Namespace) -> int:
         raise SetupError("set LUNGSCREEN_API_KEY to the service's key")
     headers = {"Authorization": f"Bearer {settings.api_key.get_secret_value()}"}
     url = arguments.url or settings.url
-    # A proxy named in the environment must not see patients' images; a private certificate authority may be named there.
+    # With a transport of its own, the client ignores the environment's proxies, which must not see patients' images.
     with httpx.Client(base_url=url, headers=headers, timeout=300, transport=httpx.HTTPTransport()) as client:
         if arguments.patients:
             _call(client, "POST", "/v1/patients/table", content=arguments.patients.read_bytes())

@@ -11,6 +11,9 @@ from lungscreen.records import Result
 from lungscreen_services.runtime.schema import IdentityDecision, PatientFacts, StudyRow
 from lungscreen_services.runtime.studies import enqueue, settled_result
 
+# No patient has more; anonymised batches that share one ID do, and must not slow down as they grow.
+MAX_CHAIN = 50
+
 
 @dataclass(frozen=True)
 class PriorChoice:
@@ -25,7 +28,9 @@ class Chain:
 
     def __init__(self, session: Session, patient_id: str | None) -> None:
         drafted = select(StudyRow).where(StudyRow.patient_id == patient_id, StudyRow.drafted_at.is_not(None))
-        self.rows = list(session.scalars(drafted.order_by(StudyRow.created_at))) if patient_id else []
+        self.rows = (
+            list(session.scalars(drafted.order_by(StudyRow.created_at.desc()).limit(MAX_CHAIN))) if patient_id else []
+        )
         self.results = [settled_result(session, row) for row in self.rows]
         decisions = session.scalars(
             select(IdentityDecision).where(IdentityDecision.other_id.in_([row.id for row in self.rows]))

@@ -37,7 +37,7 @@ class Queues:
             log.warning("Redis does not answer", extra={"stage": stage})
 
     def sweep(self) -> None:
-        """Wake each stage whose queue is empty. That finds expired leases and lost messages, and proves workers alive."""
+        """Wake each stage whose queue is empty: that finds expired leases and lost messages, and tests workers."""
         try:
             idle = [stage for stage in STAGES if not self._redis.llen(stage)]
         except redis.RedisError:

@@ -89,7 +89,7 @@ class Worker:
             row = under_lease(runtime.database, job, _after_error(stage, error))
         if row and row.stage is None:
             runtime.metrics.studies.labels(row.status).inc()
-        for next_stage in dict.fromkeys(filter(None, (row and row.stage, stage))):
+        for next_stage in dict.fromkeys(filter(None, (row.stage if row else None, stage))):
             runtime.queues.wake(next_stage)
 
     def run(self) -> None:

@@ -70,10 +70,10 @@ def _best_ridges(slab: np.ndarray, centers: np.ndarray, slopes: np.ndarray) -> n
                         column = slab[u + du, v + dv, margin + round((slope_u * du + slope_v * dv) * CELL_MM) :]
                         for h in range(profile.size):
                             profile[h] += column[h]
-                h = profile.argmax()
-                evidence = profile[h] / (2 * PATCH_CELLS + 1) ** 2
+                top = profile.argmax()
+                evidence = profile[top] / (2 * PATCH_CELLS + 1) ** 2
                 if evidence > best[patch, 0]:
-                    best[patch] = evidence, float(h + margin), slope_u, slope_v
+                    best[patch] = evidence, float(top + margin), slope_u, slope_v
     return best
 
 
@@ -126,7 +126,7 @@ def follow(fissure: Fissure, points: np.ndarray, grey: Patch, interior: Patch) -
     # Height and both slopes, each in units of its tolerance.
     tolerance = np.array([FIT_TOLERANCE_MM, SLOPE_TOLERANCE, SLOPE_TOLERANCE])
     design = (
-        np.stack([terms, _quadric([*uv, 1, 0]) - terms, _quadric([*uv, 0, 1]) - terms], axis=1) / tolerance[:, None]
+        np.stack([terms, _quadric(uv + [1, 0]) - terms, _quadric(uv + [0, 1]) - terms], axis=1) / tolerance[:, None]
     )
     observed = observed / tolerance
     normal, projected = np.einsum("pki,pkj->pij", design, design), np.einsum("pki,pk->pi", design, observed)

@@ -82,6 +82,11 @@ def _accompanies_a_study(file: Instance) -> bool:
     return not file.fault and (secondary or not file.is_image or "LOCALIZER" in file.image_type)
 
 
+def _has_a_class(file: Instance) -> bool:
+    """A standard one, or a private one as vendors' index files have. A file cut off early has neither."""
+    return bool(uid.UID(file.sop_class_uid).keyword) or file.sop_class_uid.startswith("1.3.")
+
+
 class _Sorter:
     def __init__(self, files: Files) -> None:
         self.files = files
@@ -95,7 +100,7 @@ class _Sorter:
             with self.files.open(source) as stream:
                 start = stream.read(MAGIC_BYTES)
                 if is_nifti(source.name):
-                    digest = hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+                    digest = hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
                     study_uid = derived_uid(source.name.encode(errors="replace") + start + digest)
                     self._finish(Study(study_uid, source.path, Patient(id=nifti_stem(source.name)), nifti=source))
                 elif looks_like_dicom(start):
@@ -130,9 +135,8 @@ class _Sorter:
             self.found += not _accompanies_a_study(file)
         elif file.is_image and file.sop_class_uid in CT_CLASSES:
             self._note_unreadable(file.source, "a CT image has no StudyInstanceUID or SeriesInstanceUID")
-        elif file.fault or (has_preamble and not uid.UID(file.sop_class_uid).keyword and not file.study_uid):
-            if file.fault or not file.sop_class_uid.startswith("1.3."):  # vendors' index files have private classes
-                self._note_unreadable(file.source, DAMAGED_HEADER)
+        elif file.fault or (has_preamble and not file.study_uid and not _has_a_class(file)):
+            self._note_unreadable(file.source, DAMAGED_HEADER)
 
     def studies(self) -> Iterator[Study]:
         scans = {key: files for key, files in self.instances.items() if not all(map(_accompanies_a_study, files))}

@@ -85,8 +85,8 @@ class Grid:
 
 def bounding_box(mask: np.ndarray, margin: int = 0) -> Box:
     """The box around the set voxels of a mask, which must have some."""
-    rows = mask.any(axis=2)
-    profiles = rows.any(axis=1), rows.any(axis=0), mask.any(axis=0).any(axis=0)
+    rows = np.any(mask, axis=2)
+    profiles = np.any(rows, axis=1), np.any(rows, axis=0), np.any(np.any(mask, axis=0), axis=0)
     return tuple(
         slice(max(int(filled[0]) - margin, 0), min(int(filled[-1]) + 1 + margin, size))
         for filled, size in zip(map(np.flatnonzero, profiles), mask.shape, strict=True)

@@ -56,7 +56,7 @@ def _piece_at(share: np.ndarray, grid: Grid, point_mm: np.ndarray) -> np.ndarray
 
 
 def outline_nodule(volume: Volume, point_mm: ArrayLike, backend: Backend, voxel_mm: float = FIRST_VOXEL_MM) -> Patch:
-    """Outline, then look again, centred and zoomed to fit, until the view settles. So one network serves 3 to 120 mm."""
+    """Outline, then look again, centred and zoomed to fit, until the view settles; one network serves all sizes."""
     center = anchor = np.asarray(point_mm, float)
     for attempt in range(MAX_PASSES):
         grid = Grid.around(center, OUTLINER_CROP, voxel_mm)

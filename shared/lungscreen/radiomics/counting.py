@@ -12,7 +12,7 @@ DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) 
 def count_neighbours(
     levels: np.ndarray, voxels: np.ndarray, strides: np.ndarray, greys: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Co-occurrences by direction; each level's summed distance from its neighbours' mean; each voxel's equal neighbours."""
+    """Co-occurrences by direction, each level's distance from its neighbours' mean, each voxel's equal neighbours."""
     pairs = np.zeros((len(strides), len(greys), len(greys)))
     distances, dependence = np.zeros(len(greys)), np.ones(len(voxels), np.int64)
     for i, voxel in enumerate(voxels):

@@ -131,11 +131,12 @@ def texture_features(padded_mask: np.ndarray, bins: np.ndarray, indices: np.ndar
         return {}
     has_runs = [touches or shares_a_line(indices, step) for touches, step in zip(touching, DIRECTIONS, strict=True)]
     runs = count_runs(levels, voxels, strides[has_runs], len(greys), max(padded_mask.shape))
+    zone_levels, zone_sizes = find_zones(levels, voxels, strides)
     lengths = np.flatnonzero(runs.any(axis=(0, 1)))
     return {
         "glcm": cooccurrence_features(pairs, greys),
         "glrlm": _size_features("glrlm", runs[:, :, lengths], greys, lengths + 1),
-        "glszm": _listed_features("glszm", *find_zones(levels, voxels, strides), greys),
+        "glszm": _listed_features("glszm", zone_levels, zone_sizes, greys),
         "gldm": _listed_features("gldm", own_levels, dependence, greys),
         "ngtdm": _tone_features(histogram[greys], distances, greys),
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lungscreen.inference.backend import Backend
-from lungscreen.records import Lobe, Measurement, Nodule, Result, Risk
+from lungscreen.records import EarlierNodule, Lobe, Measurement, Nodule, Result, Risk
 from lungscreen.risk.ann import ann_risks
 from lungscreen.risk.brock import brock, highest
 from lungscreen.risk.screens import RiskNodule, Screen
@@ -33,7 +33,8 @@ def _as_it_was(then: Measurement, lobe: Lobe | None) -> RiskNodule:
 
 def screen_of(result: Result) -> Screen:
     patient, nodules = result.patient, list(filter(_counts, result.nodules))
-    previous = [_as_it_was(n.history[-1], n.lobe) for n in (*nodules, *result.resolved) if n.history]
+    tracked: list[Nodule | EarlierNodule] = [*nodules, *result.resolved]
+    previous = [_as_it_was(nodule.history[-1], nodule.lobe) for nodule in tracked if nodule.history]
     return Screen(
         tuple(map(_as_recorded, nodules)),
         patient.age,

@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from lungscreen.errors import InputError
 from lungscreen.training.job import Job
 from lungscreen.training.optimizers import KernelMuon
 
@@ -51,7 +52,10 @@ def fit(
     model = build()
     keras.mixed_precision.set_global_policy("float32")
     if job.start_from:
-        model.load_weights(job.start_from)
+        try:
+            model.load_weights(job.start_from)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{job.start_from} is not a checkpoint of {name}") from error
     model.compile(optimizer(), loss, jit_compile=keras.backend.backend() == "jax")
     model.optimizer.build(model.trainable_variables)
     job.work.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,7 @@ export function loginPage(onlogin) {
       field("User name", input("username", { autocomplete: "username", autofocus: true })),
       field("Password", input("password", { type: "password", autocomplete: "current-password" })),
       h("button.primary", "Log in"),
-      button("First time here? Make an account with the API key", setUp),
+      button("First time here? Make an account", setUp),
     ),
   );
 }

@@ -74,25 +74,28 @@ function corrections(reading, nodule) {
   );
 }
 
+const noduleOf = (reading, text) => reading.state.result.nodules.find((nodule) => nodule.number === text.number);
+const isAccepted = (nodule) => nodule.corrected.includes("accepted");
+
+export function noduleLine(reading, text) {
+  const label = [badge(text.category), h("span.grow", `${text.number}. ${text.title}`), isAccepted(noduleOf(reading, text)) && "✓"];
+  return button(label, () => reading.choose(text.number), { "aria-pressed": reading.chosen === text.number });
+}
+
 export function noduleCard(reading, text) {
-  const { result } = reading.state;
-  const nodule = result.nodules.find((candidate) => candidate.number === text.number);
-  const isChosen = reading.chosen === nodule.number;
-  const accepted = nodule.corrected.includes("accepted");
+  const nodule = noduleOf(reading, text);
   const decide = (action) => () => reading.edit({ action, nodule: nodule.number });
+  const decisions = [button("Accept", decide("accept"), { title: "y", "aria-pressed": isAccepted(nodule) }), button("Reject", decide("reject"), { title: "x" })];
   return h(
-    isChosen ? "article.card.nodule.chosen" : "article.card.nodule",
-    h("button.title", { type: "button", onclick: () => reading.choose(nodule.number) }, badge(text.category), h("span.grow", `${text.number}. ${text.title}`), accepted && h("span.faint", "✓")),
-    isChosen && [
-      h("p", text.size),
-      text.change && h("p", h("b", text.change)),
-      h("p.faint", text.rule),
-      text.notes.map((note) => h("p.warning", note)),
-      reading.mayEdit && h("div.row", button("Accept", decide("accept"), { title: "y", "aria-pressed": accepted }), button("Reject", decide("reject"), { title: "x" })),
-      nodule.history.length > 0 && growthChart([...nodule.history, { ...nodule, date: result.exam.date }]),
-      corrections(reading, nodule),
-      fold(reading, "What the models see", pairs(text.attributes)),
-    ],
+    "article.card.nodule",
+    h("div.row", h("h2.grow", `Nodule ${text.number}`), reading.mayEdit && decisions),
+    h("p", text.size),
+    text.change && h("p", h("b", text.change)),
+    h("p.faint", text.rule),
+    text.notes.map((note) => h("p.warning", note)),
+    nodule.history.length > 0 && growthChart([...nodule.history, { ...nodule, date: reading.state.result.exam.date }]),
+    corrections(reading, nodule),
+    fold(reading, "What the models see", pairs(text.attributes)),
   );
 }
 
@@ -101,8 +104,8 @@ export function otherNodules(reading) {
   const line = (label, point, action, edit) =>
     h("p.row", h("span.grow", label), button("Show", () => reading.show(point)), reading.mayEdit && button(action, () => reading.edit(edit)));
   const faint = near_misses.map(({ center_mm, score }) => line(`Score ${score.toFixed(2)} at z ${center_mm[2].toFixed(0)} mm`, center_mm, "Add", { action: "add", center_mm }));
-  const set_aside = rejected.map((nodule) => line(`${nodule.number}. ${nodule.mean_mm.toFixed(1)} mm, ${nodule.lobe}`, nodule.center_mm, "Restore", { action: "accept", nodule: nodule.number }));
-  return [faint.length > 0 && h("div.card", fold(reading, "Just under the threshold (c)", faint)), rejected.length > 0 && h("div.card", fold(reading, "Rejected", set_aside))];
+  const setAside = rejected.map((nodule) => line(`${nodule.number}. ${nodule.mean_mm.toFixed(1)} mm, ${nodule.lobe}`, nodule.center_mm, "Restore", { action: "accept", nodule: nodule.number }));
+  return [faint.length > 0 && h("div.card", fold(reading, "Just under the threshold (c)", faint)), rejected.length > 0 && h("div.card", fold(reading, "Rejected", setAside))];
 }
 
 export function examForms(reading) {
@@ -123,7 +126,7 @@ export function examForms(reading) {
     choice("Emphysema", "emphysema", YES_NO, JSON.parse),
   );
   const drivers = Object.entries(result.risk.drivers).sort((a, b) => Math.abs(Math.log(b[1])) - Math.abs(Math.log(a[1])));
-  const moved = drivers.map(([name, factor]) => [words(name), `${factor > 1 ? "raises" : "lowers"} it: × ${factor}`]);
+  const moved = drivers.map(([name, factor]) => [words(name), `${factor > 1 ? "raises" : "lowers"} it: × ${factor.toPrecision(2)}`]);
   return [
     h("div.card", fold(reading, "Other findings", h("fieldset", { disabled: !reading.mayEdit }, findings))),
     h("div.card", fold(reading, "History", h("fieldset", { disabled: !reading.mayEnterHistory }, history))),

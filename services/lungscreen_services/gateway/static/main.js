@@ -39,7 +39,7 @@ function route() {
     link("worklist", "Worklist"),
     link("programme", "Programme"),
     user.roles.includes("administrator") && link("users", "Users"),
-    h("span.grow.faint", "Not a cleared medical device"),
+    h("span.notice.faint", "Not a cleared medical device"),
     h("span", user.name),
     button("Light / dark", () => setTheme(localStorage.theme === "light" ? "dark" : "light")),
     button("Log out", () => api("DELETE", "/session").then(() => setUser(null))),

@@ -18,10 +18,13 @@ function paint(image) {
 }
 
 function attentionPicture(hexadecimal) {
-  const values = hexadecimal.match(/../g).map((byte) => parseInt(byte, 16));
-  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const gates = hexadecimal.match(/../g).map((byte) => parseInt(byte, 16));
+  // The network singles a place out by gating it unlike the rest, whether up or down.
+  const usual = gates.toSorted((a, b) => a - b)[gates.length / 2];
+  const values = gates.map((gate) => Math.abs(gate - usual));
+  const high = Math.max(...values, 1);
   const image = new ImageData(ATTENTION_SIDE, ATTENTION_SIDE);
-  values.forEach((value, index) => image.data.set([255, 60, 200, (170 * (value - low)) / Math.max(high - low, 1)], 4 * index));
+  values.forEach((value, index) => image.data.set([255, 60, 200, (170 * value) / high], 4 * index));
   return paint(image);
 }
 
@@ -105,8 +108,9 @@ export class Pane {
   }
 
   write(text, x, y, colour = "#cfd5db") {
-    Object.assign(this.context, { font: "13px system-ui, sans-serif", fillStyle: colour, strokeStyle: "#000", lineWidth: 3 });
-    this.context.strokeText(text, x, y);
+    Object.assign(this.context, { font: "12px system-ui, sans-serif", fillStyle: "#000b" });
+    this.context.fillRect(x - 3, y - 12, this.context.measureText(text).width + 6, 16);
+    this.context.fillStyle = colour;
     this.context.fillText(text, x, y);
   }
 

@@ -2,7 +2,7 @@
 
 import { api, poll } from "./api.js";
 import { ask, badge, button, field, fill, h, toast } from "./dom.js";
-import { examForms, noduleCard, otherNodules } from "./findings.js";
+import { examForms, noduleCard, noduleLine, otherNodules } from "./findings.js";
 import { Scan } from "./scan.js";
 import { Viewer } from "./viewer.js";
 
@@ -11,7 +11,7 @@ class Reading {
     Object.assign(this, { user, signal, id, path: `/studies/${id}`, chosen: null, namesakes: [], faintIndex: -1, pending: 0 });
     this.open = new Set(["What the models see", "Rejected"]);
     this.queue = Promise.resolve();
-    [this.header, this.findings, this.footer] = [h("header"), h("div.findings"), h("footer.row")];
+    [this.header, this.list, this.findings, this.footer] = [h("header"), h("div.nodules"), h("div.findings"), h("footer.row")];
     this.node = h("div.study");
   }
 
@@ -31,7 +31,7 @@ class Reading {
     const [state, scan] = await Promise.all([api("GET", this.path), Scan.open(this.id)]);
     const on = { add: (center_mm) => this.edit({ action: "add", center_mm }), choose: (number) => this.choose(number, false), help: () => this.help() };
     this.viewer = new Viewer(scan, this.signal, on);
-    fill(this.node, this.viewer.node, h("aside.panel", this.header, this.findings, this.footer));
+    fill(this.node, this.viewer.node, h("aside.panel", this.header, this.list, this.findings, this.footer));
     this.take(state);
     if (state.report.nodules.length) this.choose(state.report.nodules[0].number, true, false);
     scan.loadVoxels(this.signal, () => this.viewer.cursor, () => this.viewer.redraw());
@@ -103,11 +103,13 @@ class Reading {
   }
 
   choose(number, jump = true, zoomIn = true) {
+    document.activeElement.blur(); // a half-typed value goes to the nodule that it was typed for
     this.chosen = number;
     const { center_mm, long_axis_mm } = this.state.result.nodules.find((nodule) => nodule.number === number);
     if (jump) this.viewer.jumpTo(center_mm.with(2, long_axis_mm[0][2]), zoomIn);
     this.draw();
-    this.findings.querySelector(".chosen").scrollIntoView({ block: "nearest" });
+    this.list.querySelector("[aria-pressed=true]").scrollIntoView({ block: "nearest" });
+    this.findings.scrollTop = 0;
   }
 
   step(by) {
@@ -195,8 +197,10 @@ class Reading {
       h("p", h("b", "Risk: "), report.risks.join(" ")),
       report.warnings.map((warning) => h("p.warning", warning)),
     );
-    const cards = report.nodules.map((text) => noduleCard(this, text));
-    fill(this.findings, this.namesakes.map((other) => this.namesakeCard(other)), cards.length ? cards : h("p.card", report.summary), otherNodules(this), examForms(this));
+    const chosen = report.nodules.find((text) => text.number === this.chosen);
+    const hint = h("p.card", report.nodules.length ? "Choose a nodule above, or press n." : report.summary);
+    fill(this.list, report.nodules.map((text) => noduleLine(this, text)));
+    fill(this.findings, this.namesakes.map((other) => this.namesakeCard(other)), chosen ? noduleCard(this, chosen) : hint, otherNodules(this), examForms(this));
     this.findings.scrollTop = scrolled;
     if (focused?.name) {
       const again = this.findings.querySelector(`[name="${CSS.escape(focused.name)}"]`);

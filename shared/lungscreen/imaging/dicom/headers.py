@@ -2,6 +2,7 @@
 
 import struct
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 import pydicom
-from pydicom import uid
+from pydicom import filereader, uid
 from pydicom.datadict import keyword_dict
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.tag import BaseTag
@@ -141,6 +142,23 @@ def read_frames(dataset: pydicom.Dataset, source: Source) -> tuple[Frame, ...]:
     return tuple(frames)
 
 
+def _check_inflated_size(stream: IO[bytes]) -> None:
+    """pydicom inflates a deflated file whole, however large that turns out."""
+    stream.seek(0)
+    if uid.DeflatedExplicitVRLittleEndian.encode() not in stream.read(1024):
+        return
+    stream.seek(0)
+    filereader.read_preamble(stream, force=True)  # type: ignore[arg-type]
+    filereader.read_dataset(stream, False, True, stop_when=lambda tag, vr, length: tag.group != 2)  # type: ignore[arg-type]
+    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    while chunk := stream.read(2**14):
+        size += len(inflater.decompress(chunk))
+        if size > limits.MAX_INFLATED_BYTES:
+            raise RefusedError(
+                f"a deflated file unpacks to more than the limit of {limits.MAX_INFLATED_BYTES // 2**30} GiB"
+            )
+
+
 def read_header(stream: IO[bytes]) -> tuple[pydicom.Dataset, bool]:
     """The data set up to its pixels, and whether pixels follow."""
     reached_pixels = False
@@ -151,13 +169,14 @@ def read_header(stream: IO[bytes]) -> tuple[pydicom.Dataset, bool]:
         return reached_pixels
 
     stream.seek(0)
-    return pydicom.filereader.read_partial(stream, at_pixels, force=True), reached_pixels  # type: ignore[arg-type]
+    return filereader.read_partial(stream, at_pixels, force=True), reached_pixels  # type: ignore[arg-type]
 
 
 def read_instance(stream: IO[bytes], source: Source) -> Instance:
     """Raises one of PARSE_ERRORS when the header is beyond reading."""
+    _check_inflated_size(stream)
     dataset, has_pixels = read_header(stream)
-    sop_class = plain(dataset, "SOPClassUID") or plain(dataset.file_meta, "MediaStorageSOPClassUID")  # type: ignore[attr-defined]
+    sop_class = plain(dataset, "SOPClassUID") or plain(dataset.file_meta, "MediaStorageSOPClassUID")
     image_type = tuple(plain(dataset, "ImageType").upper().split("\\"))
     frames, fault = (), None
     if sop_class in CT_CLASSES and "LOCALIZER" not in image_type:

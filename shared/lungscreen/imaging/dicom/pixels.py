@@ -24,7 +24,7 @@ MAX_PENDING = 16
 Decoder = Callable[[], np.ndarray]
 
 
-def _codec(syntax: uid.UID, word: str) -> Callable[[bytes], np.ndarray]:
+def _codec(syntax: uid.UID, word: str) -> Callable[..., np.ndarray]:
     if syntax in uid.JPEGLSTransferSyntaxes:
         return imagecodecs.jpegls_decode
     if syntax in uid.JPEG2000TransferSyntaxes:
@@ -32,7 +32,7 @@ def _codec(syntax: uid.UID, word: str) -> Callable[[bytes], np.ndarray]:
     if syntax in uid.JPEGTransferSyntaxes:
         return imagecodecs.jpeg8_decode
     if syntax == uid.RLELossless:
-        return lambda data: np.frombuffer(imagecodecs.dicomrle_decode(data, word), word)
+        return lambda data, out: np.frombuffer(imagecodecs.dicomrle_decode(data, word, out=out), word)
     raise RefusedError(f"the compression {syntax.name} is not supported")
 
 
@@ -45,8 +45,13 @@ def _decoders(dataset: pydicom.FileDataset, pixels: int, count: int) -> list[Dec
     data = dataset.get_item(PIXEL_DATA).value
     if syntax in uid.UncompressedTransferSyntaxes:
         return [partial(np.asarray, frame) for frame in np.frombuffer(data, word, pixels * count).reshape(count, -1)]
-    codec = _codec(syntax, word)
-    return [partial(codec, frame) for frame in itertools.islice(generate_frames(data, number_of_frames=count), count)]
+    codec, size = _codec(syntax, word), pixels * dataset.BitsAllocated // 8
+
+    def decode(frame: bytes) -> np.ndarray:
+        # Into a buffer of the stated size, so that a frame cannot claim more memory than its header admits.
+        return codec(frame, out=bytearray(size))
+
+    return [partial(decode, frame) for frame in itertools.islice(generate_frames(data, number_of_frames=count), count)]
 
 
 def _write_hu(decode: Decoder, layout: tuple[int, int, bool, int | None], frame: Frame, out: np.ndarray) -> None:
@@ -77,7 +82,7 @@ def _jobs(files: Files, frames: Sequence[Frame], out: np.ndarray) -> Iterator[Ca
         by_file[frame.source].append(level)
     for source, levels in by_file.items():
         with files.open(source) as stream:
-            dataset = pydicom.dcmread(stream, force=True, specific_tags=[*LAYOUT, "NumberOfFrames"])  # type: ignore[arg-type]
+            dataset = pydicom.dcmread(stream, force=True, specific_tags=[*LAYOUT, "NumberOfFrames"])
         decoders = _decoders(dataset, out[0].size, int(dataset.get("NumberOfFrames") or 1))
         padding = dataset.get("PixelPaddingValue")
         signed = bool(dataset.PixelRepresentation)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
@@ -15,7 +16,7 @@ def ct_slices(volume: Volume, seed: str, **attributes: object) -> Iterator[Datas
     def derived(part: str) -> uid.UID:
         return uid.generate_uid(entropy_srcs=[seed, part])
 
-    shared = {
+    shared: dict[Any, Any] = {
         **dict.fromkeys(("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyDate", "StudyTime"), ""),
         **dict.fromkeys(("ReferringPhysicianName", "StudyID", "AccessionNumber", "Manufacturer"), ""),
         **{keyword: derived(keyword) for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")},

@@ -97,5 +97,8 @@ def evaluate_ann(data: Path, repositories: list[Path]) -> Section:
         plots.calibration("ANN", cancer, risks, (0.003, 0.01, 0.03, 0.1, 0.2, 0.35)),
         plots.bars("Permutation importance", "Fall in AUC", dict(zip(INPUTS, np.mean(falls, axis=0), strict=True))),
     ]
-    method = f"{len(cancer):,} screens with {cancer.sum()} cancers, of {fold_names(backends)} by participant, from the trial radiologists' measurements."
+    method = (
+        f"{len(cancer):,} screens with {cancer.sum()} cancers, of {fold_names(backends)} by participant, "
+        "from the trial radiologists' measurements."
+    )
     return Section("Risk ANN", method, figures, pictures)

@@ -80,8 +80,8 @@ def evaluate_finder(data: Path, repositories: list[Path]) -> Section:
         for name, part in (("All", scores), ("From 6 mm", scores[large]))
     }
     method = (
-        f"Nodules of {SCORED_READERS} or more readers in {fold_names(backends)}, each sought in its own cube; a hit lies within "
-        f"its radius, or {MIN_REACH_MM:.0f} mm. False positives are counted on {len(studies)} whole scans, so the operating "
-        "points are rough. The baseline is a single-stage U-Net. This is not LUNA16's protocol."
+        f"Nodules of {SCORED_READERS} or more readers in {fold_names(backends)}, each sought in its own cube; a hit "
+        f"lies within its radius, or {MIN_REACH_MM:.0f} mm. False positives are counted on {len(studies)} whole scans, "
+        "so the operating points are rough. The baseline is a single-stage U-Net. This is not LUNA16's protocol."
     )
     return Section("Finder", method, figures, [plots.froc(curves)])

@@ -108,7 +108,9 @@ def _attributes(table: pd.DataFrame, method: str) -> Section:
         "SCCNN": ("sccnn malignancy", "0.973"),
     }
     columns |= {
-        column: (column, "") for column in table if str(column).startswith("baseline") and table[column].notna().all()
+        str(column): (str(column), "")
+        for column in table
+        if str(column).startswith("baseline") and table[column].notna().all()
     }
     figures = [
         Figure(f"Malignancy AUC: {name}", _auc_text(table, "malignancy", c), diameter, paper)
@@ -178,5 +180,6 @@ def evaluate_nodules(data: Path, repositories: list[Path], work: Path) -> list[S
         }
         tables.append(cubes.table.join(pd.DataFrame(_assess(cubes, backend, baselines))))
     table = pd.concat(tables, ignore_index=True)
-    method = f"{len(table)} nodules of {SCORED_READERS} or more readers, of {table['patient_id'].nunique()} patients in {fold_names(backends)}."
+    patients = table["patient_id"].nunique()
+    method = f"{len(table)} nodules of {SCORED_READERS} or more readers; {patients} patients, {fold_names(backends)}."
     return [section(table, method) for section in (_sizes, _attributes, _classes)]

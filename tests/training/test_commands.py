@@ -1,0 +1,79 @@
+"""`train` and `evaluate` on a small slice of the data. Nothing trained here ships."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from lungscreen.inference.backend import SIGNATURES, open_backend, shipped_models
+from lungscreen.training.backgrounds import load_backgrounds
+from lungscreen.training.cubes import load_cubes
+from lungscreen.training.trial import load_trial
+from lungscreen_services.cli.main import main
+
+NODULES_A_FOLD = 14
+
+
+@pytest.fixture(scope="module")
+def small_data(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    for name in ("lidc_nodules", "volumes", "lobe_masks", "nlst", "scans"):
+        (folder / name).mkdir()
+    table = pd.read_csv(data / "lidc_nodules" / "nodules.csv")
+    table[table["readers"] >= 3].groupby("fold").head(NODULES_A_FOLD).to_csv(
+        folder / "lidc_nodules" / "nodules.csv", index=False
+    )
+    for name in ("screens", "nodules"):
+        trial = pd.read_csv(data / "nlst" / f"{name}.csv.gz")
+        trial[trial["participant"] % 8 == 0].to_csv(folder / "nlst" / f"{name}.csv.gz", index=False)
+    for pattern in ("lidc_nodules/fold_?.npz", "volumes/*0028*", "volumes/*0306*", "lobe_masks/lobes_0[12]*"):
+        for path in data.glob(pattern):
+            (folder / path.relative_to(data)).symlink_to(path)
+    return folder
+
+
+def test_no_patient_is_in_two_folds_and_the_whole_scans_are_in_none(data, small_data):
+    table = load_cubes(data).table
+    assert table.groupby("patient_id")["fold"].nunique().max() == 1
+    assert not {"LIDC-IDRI-0001", "LIDC-IDRI-0003"} & set(table["patient_id"])
+    trial = load_trial(small_data)
+    assert pd.Series(trial.folds).groupby(trial.participants).nunique().max() == 1
+    assert len(load_backgrounds(small_data)[0]) == 1
+
+
+def test_every_model_trains_exports_and_resumes(small_data, tmp_path, capsys):
+    def train(model, *more):
+        options = ["--data", small_data, "--work", tmp_path / "work", "--out", tmp_path / "models", "--steps", 2, *more]
+        assert main(["train", model, *map(str, options)]) == 0
+        return capsys.readouterr().out
+
+    # The outliner comes last, so that the classifiers get the shipped one's outlines.
+    for model in sorted(SIGNATURES, key=lambda name: name == "outliner"):
+        assert "step 2 of 2" in train(model)
+        assert open_backend(models=tmp_path / "models").version(model).startswith("2-")
+        assert "versions: [2]" in (tmp_path / "models" / model / "config.pbtxt").read_text()
+    assert "going on from step 2" in train("ann", "--model-version", 3)
+    inputs = load_trial(small_data).inputs
+    assert open_backend(models=tmp_path / "models").infer("ann", inputs).mean() == pytest.approx(0.009, abs=0.004)
+
+    [checkpoint] = (tmp_path / "work").glob("ann-*")
+    assert "step 2 of 2" in train("ann", "--start-from", checkpoint, "--test-fold", "none")
+    assert main(["evaluate", "--data", str(small_data), "--models", str(tmp_path / "models"), "--only", "ann"]) == 2
+    assert "no fold is unseen" in capsys.readouterr().err
+
+
+def test_evaluate_writes_one_page_with_baselines(small_data, tmp_path):
+    options = ["--data", str(small_data), "--work", str(tmp_path)]
+    assert main(["train", "sccnn-plain", *options, "--out", str(tmp_path / "models"), "--steps", "2"]) == 0
+    assert main(["evaluate", *options, "--out", str(tmp_path / "page.html")]) == 0
+    page = (tmp_path / "page.html").read_text()
+    assert page.count("<svg") == 10
+    assert all(
+        words in page
+        for words in ("Outline Dice", "baseline sccnn-plain", "DeLong", "not LUNA16", "Lobe of a lung voxel")
+    )
+
+
+def test_the_shipped_models_all_left_out_the_same_fold():
+    records = [json.loads(path.read_text()) for path in shipped_models().glob("*/*/training.json")]
+    assert [record["test_fold"] for record in records] == [3] * len(SIGNATURES)
