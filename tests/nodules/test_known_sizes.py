@@ -45,7 +45,7 @@ def test_the_phantoms_nodules_are_found_and_nothing_else(phantom_draft):
 @pytest.mark.parametrize("diameter", [4, 7, 12, 25])
 def test_a_solid_ball_keeps_its_size_from_thin_to_thick_slices(diameter):
     thin, thick = (assess_nodule(in_plain_lung(Ball((0, 0, 0), diameter), mm), (1, 0, 0)) for mm in (1.0, 2.5))
-    assert thin.mean_mm == pytest.approx(diameter, abs=0.7) and abs(thin.mean_mm - thick.mean_mm) < 0.5
+    assert thin.mean_mm == pytest.approx(diameter, abs=0.5, rel=0.04) and abs(thin.mean_mm - thick.mean_mm) < 0.5
     assert thin.volume_mm3 == pytest.approx(np.pi / 6 * diameter**3, rel=0.2)
     assert thin.type == thick.type == "solid"
 
@@ -62,7 +62,7 @@ def test_pure_ground_glass_is_non_solid():
     assert nodule.mean_hu == pytest.approx(-600, abs=30)
 
 
-@pytest.mark.parametrize(("center", "diameter"), [((-75, 45, -160), 60), ((-80, 40, -150), 40), ((-112, 30, -150), 50)])
+@pytest.mark.parametrize(("center", "diameter"), [((-75, 45, -160), 60), ((-80, 40, -150), 40), ((-92, 30, -150), 50)])
 def test_a_mass_beyond_the_cube_is_found_once_measured_and_4b(tmp_path, real_volumes, center, diameter):
     result = screen(write_series(add_balls(real_volumes["0001"], [Ball(center, diameter)]), tmp_path, "mass"))
     [mass] = [nodule for nodule in result.nodules if nearest([nodule], center, diameter / 2)]

@@ -15,14 +15,17 @@ from lungscreen.nodules.heat import heat_map, peaks
 from lungscreen.nodules.measuring import measure_as_readers_do
 from lungscreen.nodules.outlining import FIRST_VOXEL_MM, centroid, contains, outline_nodule
 
-DEFAULT_MIN_SCORE = 0.5  # even odds; not tuned on any scan
-NEAR_MISS_SCORE = 0.2
-SECOND_LOOK_SCORE = 0.08
+DEFAULT_MIN_SCORE = 0.5
+NEAR_MISS_SCORE = 0.1
+SECOND_LOOK_SCORE = 0.01
 PROPOSAL_LOGIT = -1.3
 MAX_PROPOSALS = 1500
 MIN_LONG_MM = 3.0
+# Only 1 in 70 training nodules of three or more readers is smaller, so a speck needs more evidence.
+TINY_MM, TINY_ODDS = 4.0, 0.1
 SAME_PLACE_MM = 4.0
 VERIFIER_WEIGHT = 0.6
+WORKING_LOGIT = 1.0  # scores one half; 95 % of the training nodules of three or more readers lie above it
 SHARPNESS = 2.0  # focal loss leaves logits timid
 MASS_POOLING = 3  # masses are sought again on voxels this many times larger
 MIN_MASS_MM = 24.0
@@ -37,6 +40,10 @@ class Found:
     as_mass: bool = False
     outline: Patch | None = None
     long_mm: float = 0.0
+
+
+def _score(logits: np.ndarray) -> np.ndarray:
+    return sigmoid(SHARPNESS * (logits - WORKING_LOGIT))
 
 
 def _near(lungs: Patch, margin_mm: float) -> Patch:
@@ -61,7 +68,7 @@ def _candidates(volume: Volume, grey: Patch, region: Patch, backend: Backend) ->
     if not len(centers):
         return []
     combined = VERIFIER_WEIGHT * _verify(volume, grey, centers, backend) + (1 - VERIFIER_WEIGHT) * logits
-    scores, as_mass = sigmoid(SHARPNESS * combined), grey.grid.spacing_mm[0] > 1
+    scores, as_mass = _score(combined), grey.grid.spacing_mm[0] > 1
     return [Found(as_point(center), float(score), as_mass) for center, score in zip(centers, scores, strict=True)]
 
 
@@ -69,7 +76,7 @@ def look_again(volume: Volume, grey: Patch, point_mm: np.ndarray, size_mm: float
     """The nodule at a place where another scan shows one, if there is even a faint sign of it."""
     views = [grey, pool(grey, MASS_POOLING)] if size_mm >= MIN_MASS_MM else [grey]
     for view in views:
-        score = float(sigmoid(SHARPNESS * _verify(volume, view, point_mm[None], backend))[0])
+        score = float(_score(_verify(volume, view, point_mm[None], backend))[0])
         if score >= SECOND_LOOK_SCORE:
             found = _outlined(volume, Found(as_point(point_mm), score, view is not grey), backend)
             if np.linalg.norm(found.center_mm - point_mm) <= SAME_PLACE_MM + max(size_mm, found.long_mm) / 4:
@@ -79,8 +86,10 @@ def look_again(volume: Volume, grey: Patch, point_mm: np.ndarray, size_mm: float
 
 def _outlined(volume: Volume, found: Found, backend: Backend) -> Found:
     outline = outline_nodule(volume, found.center_mm, backend, MASS_POOLING if found.as_mass else FIRST_VOXEL_MM)
-    long_mm = measure_as_readers_do(outline).long_mm
-    return replace(found, center_mm=as_point(centroid(outline)), outline=outline, long_mm=long_mm)
+    axes = measure_as_readers_do(outline)
+    odds = 1.0 if axes.mean_mm >= TINY_MM else TINY_ODDS
+    score = found.score * odds / (found.score * odds + 1 - found.score)
+    return Found(as_point(centroid(outline)), score, found.as_mass, outline, axes.long_mm)
 
 
 def _covers(kept: Found, other: Found) -> bool:
@@ -114,5 +123,6 @@ def search(
             kept += [] if found.as_mass else [found]
         elif found.as_mass or not any(_covers(other, found) for other in kept):
             found = _outlined(volume, found, backend)
-            kept += [found] if found.long_mm >= (MIN_MASS_MM if found.as_mass else MIN_LONG_MM) else []
+            if found.long_mm >= (MIN_MASS_MM if found.as_mass else MIN_LONG_MM) and found.score >= min_score:
+                kept.append(found if found.score >= outline_from else replace(found, outline=None, long_mm=0.0))
     return _merged(kept)
