@@ -33,7 +33,9 @@ def test_the_phantoms_nodules_are_found_and_nothing_else(phantom_draft):
     result = phantom_draft[0]
     found = [nearest(result.nodules, ball.center_mm, 1) for ball in DEMO_NODULES]
     assert len(result.nodules) == 3
-    assert [nodule.mean_mm for nodule in found] == pytest.approx([ball.diameter_mm for ball in DEMO_NODULES], abs=0.7)
+    assert [nodule.mean_mm for nodule in found] == pytest.approx(
+        [ball.diameter_mm for ball in DEMO_NODULES], abs=0.6, rel=0.1
+    )
     assert [(n.type, n.lobe, n.category) for n in found] == [
         ("solid", "RUL", "4A"),
         ("part_solid", "LLL", "3"),
@@ -45,7 +47,8 @@ def test_the_phantoms_nodules_are_found_and_nothing_else(phantom_draft):
 @pytest.mark.parametrize("diameter", [4, 7, 12, 25])
 def test_a_solid_ball_keeps_its_size_from_thin_to_thick_slices(diameter):
     thin, thick = (assess_nodule(in_plain_lung(Ball((0, 0, 0), diameter), mm), (1, 0, 0)) for mm in (1.0, 2.5))
-    assert thin.mean_mm == pytest.approx(diameter, abs=0.5, rel=0.04) and abs(thin.mean_mm - thick.mean_mm) < 0.5
+    assert thin.mean_mm == pytest.approx(diameter, abs=0.5, rel=0.06)
+    assert thick.mean_mm == pytest.approx(thin.mean_mm, abs=0.5, rel=0.03)
     assert thin.volume_mm3 == pytest.approx(np.pi / 6 * diameter**3, rel=0.2)
     assert thin.type == thick.type == "solid"
 

@@ -11,11 +11,12 @@ from lungscreen.radiomics.mesh import longest_chord
 
 # Readers' calipers take in the spicules that the outliner doubts. So our axes are those of an outer contour, less
 # margins that make them equal readers' on the training folds.
-READER_SHARE = 0.2
-READER_MARGIN_MM = (-0.4, -0.9)
+READER_SHARE = 0.1
+READER_MARGIN_MM = (-1.05, -1.5)
 CORE_VOXEL_MM = 0.5
 CORE_VOXELS_ACROSS = 64
-SOLID_HU = -330  # a core's peak must pass this
+SOLID_HU = -300  # no core's edge lies below this
+NOISE_HU = 40
 SOFT_TISSUE_HU = 30
 GLASS_HU = (-800, -450)
 MIN_CORE_MM = 1.5
@@ -97,10 +98,10 @@ def measure_density(volume: Volume, outline: Patch) -> Density:
     depth = ndimage.distance_transform_edt(np.pad(inside, 1), sampling=grid.spacing_mm[::-1])[1:-1, 1:-1, 1:-1]
     hu = ndimage.gaussian_filter(hu, np.divide((0.3, 0.5, 0.5), grid.spacing_mm[::-1]))
     peak = min(float(hu[depth >= min(1.5, 0.6 * depth.max())].max()), SOFT_TISSUE_HU)
-    if peak < SOLID_HU:
+    if peak < SOLID_HU + NOISE_HU:
         return Density(mean_hu, 0.0, 0.0)
     glass = float(np.clip(np.quantile(hu[inside], 0.3), *GLASS_HU))
-    level = (glass + peak) / 2
+    level = max((glass + peak) / 2, SOLID_HU)
     labels, _ = ndimage.label(inside & (hu >= level))
     piece = labels == np.bincount(labels.ravel())[1:].argmax() + 1
     graded = np.minimum(0.5 + (hu - level) / (2 * (peak - level)), np.maximum(share, 0.5 * inside))

@@ -11,7 +11,7 @@ from lungscreen.records import Nodule, NoduleType
 PLAUSIBLE = 0.3
 FILLS_THE_NODULE = 0.85  # a core this wide, against the whole, leaves no rim of ground glass
 CLEAR_RIM = (0.7, 4.0)  # a core under this share of the whole, and this many mm narrower, has one beyond doubt
-CLEAR_CORE_MM = 4.0
+CLEAR_CORE_MM = 3.0
 DENSE_HU = -250
 SAME_DENSITY_HU = 100
 SAME_CORE_MM = 1.5

@@ -57,7 +57,7 @@ def graded(chance: float, low: str, middle: str, high: str) -> str:
 def person_name(dicom_name: str) -> str:
     """`Family^Given^Middle` as `Family, Given Middle`; spellings in other scripts follow."""
     groups = ([part for part in group.split("^") if part] for group in dicom_name.split("="))
-    return " = ".join(", ".join(filter(None, (parts[0], " ".join(parts[1:])))) for parts in groups if parts)
+    return "=".join(", ".join(filter(None, (parts[0], " ".join(parts[1:])))) for parts in groups if parts)
 
 
 def sentence(text: str) -> str:
