@@ -59,6 +59,7 @@ def test_xlsx_with_a_title_sheet_and_real_dates():
         ("patient_id,pack_years\n1,32,5", "more cells"),
         ("patient_id,sex\n1,F\n1,M", "already on an earlier line"),
         ("patient_id,sex,gender\n1,F,M", "twice"),
+        ("patient_id,emphysemia\n1,yes", "name it emphysema"),
         ("name,age\nx,60", "missing: patient_id"),
         ("patient_id\né".encode("cp1252"), "not UTF-8"),
         (b"PK\x03\x04 cut", "damaged"),

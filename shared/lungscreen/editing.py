@@ -9,7 +9,7 @@ from pydantic import Field
 
 from lungscreen.errors import InputError
 from lungscreen.follow_up.comparing import Exam, link
-from lungscreen.follow_up.tracks import continuing, own_track, solid_size
+from lungscreen.follow_up.tracks import continuing, own_track
 from lungscreen.imagery import Imagery
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
@@ -125,6 +125,7 @@ def _resized(nodule: Nodule, long_mm: float, short_mm: float) -> Nodule:
         mean_mm=mean_mm,
         long_axis_mm=_stretched(nodule.long_axis_mm, long_mm),
         short_axis_mm=_stretched(nodule.short_axis_mm, short_mm),
+        as_outlined=None,
         volume_mm3=_sphere_mm3(mean_mm),  # the outline that gave the volume was wrong
     )
 
@@ -148,8 +149,7 @@ def _corrected(nodule: Nodule, edit: Correct) -> Nodule:
     if edit.form or edit.flags is not None:
         flags = sorted(set(nodule.flags if edit.flags is None else edit.flags))
         nodule = _noting(nodule, "flags", form=edit.form or nodule.form, flags=flags)
-    assert nodule.type is not None
-    return nodule.changed(solid_mm=solid_size(nodule, nodule.type).tenths / 10)
+    return nodule
 
 
 def _matched(result: Result, edit: Match) -> Result:

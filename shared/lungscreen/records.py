@@ -154,17 +154,20 @@ class Span(Record):
     high: float
 
 
-class Measurement(Record):
+class Sizes(Record):
+    long_mm: float
+    short_mm: float
+    mean_mm: float
+    volume_mm3: int
+
+
+class Measurement(Sizes):
     """A nodule in an earlier exam."""
 
     date: datetime.date
     study_uid: str
     center_mm: Point
-    long_mm: float
-    short_mm: float
-    mean_mm: float
     solid_mm: float
-    volume_mm3: int
     solid_volume_mm3: int
     core_mm: float
     mean_hu: int
@@ -231,6 +234,7 @@ class Nodule(Record):
 
     history: list[Measurement] = []  # oldest first
     change: Change = "baseline"
+    as_outlined: Sizes | None = None  # set when the prior's size stands, because the images show no growth
     doubling_days: int | None = None
     category: str | None = None
     rule: str | None = None

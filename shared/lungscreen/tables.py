@@ -1,6 +1,7 @@
 """Users' tables, in CSV or xlsx, as people and spreadsheets save them."""
 
 import csv
+import difflib
 import gzip
 import io
 import itertools
@@ -151,6 +152,15 @@ def _csv_readings(data: bytes) -> Iterator[Lines]:
         yield ((reader.line_num, cells) for cells in reader)
 
 
+def _check_spelling(name: str, cells: Sequence[str], columns: Mapping[str, str]) -> None:
+    """An optional column with a slip in its name would be ignored, and change the result in silence."""
+    present = {columns.get(normalise(cell)) for cell in cells}
+    absent = [spelling for spelling, column in columns.items() if column not in present]
+    for cell in cells:
+        if normalise(cell) not in columns and (close := difflib.get_close_matches(normalise(cell), absent, 1, 0.88)):
+            raise InputError(f"{name} has a column {cell[:40]!r}: name it {columns[close[0]]}, or remove it")
+
+
 def _rows(name: str, lines: Lines, header: Sequence[str | None], width: int, columns: Mapping[str, str]) -> list[Row]:
     repeated = {column for column in header if column and header.count(column) > 1}
     if repeated:
@@ -185,6 +195,7 @@ def parse_table(
                 header = [columns.get(normalise(cell)) for cell in cells]
                 absent = [column for column in needed if column not in header]
                 if not absent:
+                    _check_spelling(name, cells, columns)
                     return _rows(name, lines, header, len(cells), columns)
                 missing = min(missing, absent, key=len)
     except UnicodeDecodeError:

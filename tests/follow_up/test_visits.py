@@ -86,3 +86,13 @@ def test_a_nodule_outside_the_priors_view_is_not_called_new(real_volumes, backen
         backend,
     )[0]
     assert later.comparison and nearest(later.nodules, visit.place(ball.center_mm)).change == "baseline"
+
+
+def test_growth_needs_more_tissue_in_the_images_and_not_only_a_larger_number(trial, backend):
+    then, now = next((then, now) for then, now in trial.unchanged if then.type == "solid" and 8 < then.mean_mm < 12)
+    undersized = [n.changed(mean_mm=n.mean_mm - 2.5) if n is then else n for n in trial.earlier.nodules]
+    prior = Exam(trial.earlier.changed(nodules=undersized), trial.earlier_imagery.region)
+    result = compare(trial.later, trial.later_imagery, prior, backend)[0]
+    kept = nearest(result.nodules, now.center_mm)
+    assert (kept.mean_mm, kept.as_outlined.mean_mm) == (then.mean_mm - 2.5, now.mean_mm)
+    assert nearest(compare(result, trial.later_imagery, None, backend)[0].nodules, now.center_mm).mean_mm == now.mean_mm

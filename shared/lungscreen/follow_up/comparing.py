@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lungscreen.follow_up.growth import with_growth_checked
 from lungscreen.follow_up.registration import Mapping, register
-from lungscreen.follow_up.tracks import continuing, measurement_of, own_track
+from lungscreen.follow_up.tracks import continuing, measurement_of, own_track, with_lasting_flags
 from lungscreen.imagery import Imagery, Region
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
@@ -152,6 +153,12 @@ def compare(
             nodule, views[number] = surveyor.survey(found.outline, "second_look", found.score)
             nodules.append(continuing(nodule.changed(number=number), old))
 
+    def checked(nodule: Nodule) -> Nodule:
+        place = mapping(np.array([nodule.center_mm]))[0]
+        nodule = with_growth_checked(nodule, views[nodule.number], prior.region.volume, place)
+        return with_lasting_flags(nodule, by_track[nodule.track_uid]) if nodule.track_uid in by_track else nodule
+
+    nodules = list(map(checked, nodules))
     assert prior.result.exam.date is not None
     marks = mapping.anchors
     comparison = Comparison(

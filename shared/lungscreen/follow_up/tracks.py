@@ -37,15 +37,24 @@ def measurement_of(nodule: Nodule, exam: Result) -> Measurement:
     )
 
 
+def _as_outlined(nodule: Nodule) -> Nodule:
+    """Without a size that was carried over from an earlier match."""
+    return nodule.changed(as_outlined=None, **dict(nodule.as_outlined or {}))
+
+
 def own_track(nodule: Nodule, study_uid: str, change: Change = "baseline") -> Nodule:
     """The nodule as first seen in this study."""
     track_uid = derived_uid(f"{study_uid} {nodule.center_mm} {nodule.number}".encode())
     kept = {} if "flags" in nodule.corrected else {"flags": [], "form": "nodule"}
-    return nodule.changed(track_uid=track_uid, history=[], change=change, doubling_days=None, **kept)
+    return _as_outlined(nodule).changed(track_uid=track_uid, history=[], change=change, doubling_days=None, **kept)
 
 
 def continuing(nodule: Nodule, earlier: EarlierNodule) -> Nodule:
-    nodule = nodule.changed(track_uid=earlier.track_uid, history=earlier.history, change="stable")
+    nodule = _as_outlined(nodule).changed(track_uid=earlier.track_uid, history=earlier.history, change="stable")
+    return with_lasting_flags(nodule, earlier)
+
+
+def with_lasting_flags(nodule: Nodule, earlier: EarlierNodule) -> Nodule:
     if "flags" in nodule.corrected:
         return nodule
     grew = tenths(nodule.mean_mm) - tenths(earlier.history[-1].mean_mm) > GROWTH_TENTHS

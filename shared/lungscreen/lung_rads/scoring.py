@@ -24,6 +24,8 @@ def _notes(nodule: Nodule, finding: Finding, verdict: Verdict, policy: Policy) -
         yield f"CT2Rep places it in the {location}; the lobe shown comes from the anatomy."
     if nodule.history and nodule.history[-1].category is None:
         yield "Not reported before; found in the prior on a second look."
+    if nodule.as_outlined:
+        yield f"Outlined at {nodule.as_outlined.mean_mm:.1f} mm, but the images show no growth: the old size stands."
     if nodule.source == "second_look":
         yield "Faint; found on a second look at the place of an earlier nodule."
     other_measure = replace(policy, size_by="volume" if policy.size_by == "diameter" else "diameter")
@@ -41,6 +43,8 @@ def add_lung_rads(result: Result, policy: Policy) -> Result:
     for nodule in result.nodules:
         finding = finding_of(nodule, result.exam.date, policy)
         verdict = categorise(finding, policy)
+        assert finding.core is not None
+        nodule = nodule.changed(solid_mm=finding.core.tenths / 10)
         notes = list(_notes(nodule, finding, verdict, policy))
         nodule = with_change(nodule, finding, result.exam.date, policy)
         nodules.append(nodule.changed(category=verdict.category, rule=verdict.rule, notes=notes))

@@ -3,7 +3,7 @@
 from datetime import date
 from itertools import takewhile
 
-from lungscreen.follow_up.tracks import finding_of, solid_size
+from lungscreen.follow_up.tracks import finding_of
 from lungscreen.lung_rads.findings import Policy, rank
 from lungscreen.lung_rads.rules import categorise
 from lungscreen.records import Nodule, NoduleType
@@ -58,6 +58,4 @@ def with_type(nodule: Nodule, exam_date: date | None = None) -> Nodule:
         return -rank(categorise(finding_of(nodule, exam_date, policy, kind), policy).category), -chances[kind]
 
     kind, *others = sorted(plausible, key=precedence)
-    return nodule.changed(
-        type=kind, other_type=others[0] if others else None, solid_mm=solid_size(nodule, kind).tenths / 10
-    )
+    return nodule.changed(type=kind, other_type=others[0] if others else None)
