@@ -42,6 +42,12 @@ def test_lung_outside_the_scan_is_named(real_volumes, cut, named):
     assert any(named in words for words in Chest.of(part(real_volumes["0001"], **cut)).lungs.unseen)
 
 
+def test_lung_outside_a_round_field_of_view_is_named(real_volumes):
+    volume, (y, x) = real_volumes["0001"], np.ogrid[:512, :512]
+    padded = np.where((y - 256) ** 2 + (x - 256) ** 2 > 165**2, np.int16(-1024), volume.hu)
+    assert "edge of the right lung" in Chest.of(Volume(padded, volume.grid)).lungs.unseen[0]
+
+
 def test_a_sliver_outside_the_scan_is_let_pass(real_volumes):
     volume = real_volumes["0001"]
     levels = np.flatnonzero(segment_lungs(volume).any(axis=(1, 2)))

@@ -173,3 +173,33 @@ def test_a_first_account_a_dropped_file_its_refusal_and_the_api_docs(page, tmp_p
     expect(page.get_by_role("cell", name="first")).to_be_visible()
     page.goto("/docs")
     expect(page.get_by_text("/v1/studies/{study_id}/sign").first).to_be_visible()
+
+
+def test_a_faint_candidate_a_namesake_and_an_amendment(page, service, real_volumes, tmp_path):
+    def submit(day, sex):
+        folder = write_series(
+            real_volumes["0003"], tmp_path / day, day, PatientID="TWIN", PatientSex=sex, StudyDate=day
+        )
+        return service.finished(service.submit(folder))
+
+    submit("20230101", "F")
+    later = submit("20240101", "M")
+    log_in(page, service)
+    page.goto(f"/#/study/{later['id']}")
+    expect(page.locator(".panel header")).to_contain_text("check who is who")
+    page.get_by_role("button", name="Same patient").click()
+    expect(page.get_by_role("button", name="Prior", exact=True)).to_be_visible()
+    expect(page.locator(".panel header")).not_to_contain_text("check who is who")
+
+    page.keyboard.press("c")
+    page.get_by_role("button", name="Add", exact=True).first.click()
+    expect(page.locator(".nodules button")).to_have_count(len(later["result"]["nodules"]) + 1)
+    expect(page.locator(".nodule")).to_contain_text("found in the prior on a second look")
+    sign(page)
+    expect(page.get_by_label("Long, mm")).to_be_disabled()
+    page.get_by_role("button", name="Amend").click()
+    page.get_by_label("Reason").fill("A speck, not a nodule")
+    page.get_by_role("button", name="Start amendment").click()
+    expect(page.locator(".panel header")).to_contain_text("Amendment 1: A speck")
+    page.keyboard.press("x")
+    expect(page.get_by_role("button", name="Restore")).to_be_visible()

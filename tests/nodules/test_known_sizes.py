@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lungscreen import Volume, assess_nodule, screen
+from lungscreen import Volume, assess_nodule, screen, segment_lungs
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.volume import Grid, Patch
 from lungscreen.nodules.measuring import measure_axes
 from lungscreen.phantom import DEMO_NODULES, Ball, add_balls
-from tests.support.scans import nearest
+from tests.support.scans import free_places, nearest
 
 
 def in_plain_lung(ball, slice_mm=1.0):
@@ -57,6 +57,15 @@ def test_a_solid_ball_keeps_its_size_from_thin_to_thick_slices(diameter):
 def test_a_solid_core_is_measured(diameter, core):
     nodule = assess_nodule(in_plain_lung(Ball((0, 0, 0), diameter, -580, core)), (0, 0, 0))
     assert (nodule.type, nodule.solid_mm) == ("part_solid", pytest.approx(core, abs=0.5))
+
+
+def test_small_nodules_in_a_real_lung_are_reported_or_one_key_away(real_volumes, tmp_path):
+    volume = real_volumes["0001"]
+    places = free_places(volume, segment_lungs(volume), 12, apart=25)
+    balls = [Ball(place, diameter) for place, diameter in zip(places, [3.5, 4, 5] * 4, strict=True)]
+    result = screen(write_series(add_balls(volume, balls), tmp_path, "small"))
+    assert all(nearest(result.nodules, ball.center_mm) for ball in balls if ball.diameter_mm >= 4)
+    assert all(nearest(result.nodules + result.near_misses, ball.center_mm) for ball in balls)
 
 
 def test_pure_ground_glass_is_non_solid():

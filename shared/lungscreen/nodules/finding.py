@@ -21,8 +21,8 @@ SECOND_LOOK_SCORE = 0.01
 PROPOSAL_LOGIT = -1.3
 MAX_PROPOSALS = 1500
 MIN_LONG_MM = 3.0
-# Only 1 in 70 training nodules of three or more readers is smaller, so a speck needs more evidence.
-TINY_MM, TINY_ODDS = 4.0, 0.1
+# Most findings that no reader marked are faint specks, so one this small needs three times the odds.
+TINY_MM, TINY_ODDS = 5.0, 1 / 3
 SAME_PLACE_MM = 4.0
 VERIFIER_WEIGHT = 0.6
 WORKING_LOGIT = 1.0  # scores one half; 95 % of the training nodules of three or more readers lie above it

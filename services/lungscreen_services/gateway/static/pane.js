@@ -143,7 +143,7 @@ export class Pane {
       const contour = outline.contour(plane, slabMm && isNear(nodule.center_mm, slabMm / 2) ? nodule.center_mm[plane.normal] : this.level);
       const colour = isChosen ? "#ffcd28" : "#37c9a0";
       this.stroke(contour, colour);
-      if (contour.length) this.write(nodule.number, ...this.screenOf(u + nodule.long_mm / 2 + 2, v), colour);
+      if (contour.length) this.write(`${scan.date ? "then no. " : ""}${nodule.number}`, ...this.screenOf(u + nodule.long_mm / 2 + 2, v), colour);
       if (isChosen && plane === PLANES.axial && isNear(nodule.long_axis_mm[0], 0.01)) {
         this.stroke([nodule.long_axis_mm.map(flat)], "#e62828");
         this.stroke([nodule.short_axis_mm.map(flat)], "#008cff");
