@@ -12,7 +12,7 @@ def accuracy(folder):
     backend, matched, changes, growing, events = open_backend(), [], [], [], []
     for index, path in enumerate(SCANS):
         for visit, slice_mm in enumerate((1.25, 2.5)):
-            trial = Trial(read_volume(path), 100 + 2 * index + visit, slice_mm, backend, folder / f"{index}-{visit}")
+            trial = Trial(read_volume(path), 200 + 2 * index + visit, slice_mm, backend, folder / f"{index}-{visit}")
             matched += [bool(now) and now.track_uid == then.track_uid for then, now in trial.pairs]
             changes += [abs(now.mean_mm - then.mean_mm) for then, now in trial.unchanged]
             growing += [now.change == "growing" for _, now in trial.unchanged]

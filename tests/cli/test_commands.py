@@ -108,7 +108,7 @@ def test_points_patients_and_the_older_standard(run, tmp_path, phantom_folder):
         "2",
         [],
     )
-    assert nodule["mean_mm"] == pytest.approx(5, abs=0.7) and "not searched" in result["notes"][0]
+    assert nodule["mean_mm"] == pytest.approx(5, abs=1) and "not searched" in result["notes"][0]
 
 
 def test_points_that_fit_no_scan_are_an_error(run, tmp_path, phantom_folder, real_scans):

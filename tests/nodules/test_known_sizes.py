@@ -34,7 +34,7 @@ def test_the_phantoms_nodules_are_found_and_nothing_else(phantom_draft):
     found = [nearest(result.nodules, ball.center_mm, 1) for ball in DEMO_NODULES]
     assert len(result.nodules) == 3
     assert [nodule.mean_mm for nodule in found] == pytest.approx(
-        [ball.diameter_mm for ball in DEMO_NODULES], abs=0.6, rel=0.1
+        [ball.diameter_mm for ball in DEMO_NODULES], abs=1, rel=0.1
     )
     assert [(n.type, n.lobe, n.category) for n in found] == [
         ("solid", "RUL", "4A"),

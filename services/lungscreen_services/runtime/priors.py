@@ -59,7 +59,8 @@ class Chain:
         """Queue a redraft of each unsigned study whose prior or facts have changed; say whether there was one."""
         queued = False
         for index, (row, result) in enumerate(zip(self.rows, self.results, strict=True)):
-            row.followed_by = next((other.id for i, other in enumerate(self.rows) if self._follows(i, index)), None)
+            later = [other for i, other in enumerate(self.rows) if self._follows(i, index)]
+            row.followed_by = max(later, key=lambda other: other.signed_at or 0).id if later else None
             if row.status == "draft" and row.compared_with != self.prior_of(row.id, result).stamp:
                 enqueue(row, "preprocessing")
                 queued = True

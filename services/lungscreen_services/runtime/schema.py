@@ -59,7 +59,7 @@ class StudyRow(Base):
     prior_id: Mapped[str | None]
     compared_with: Mapped[str | None]  # the prior's state at the time, which shows when a redraft is due
     settled_revision: Mapped[int] = mapped_column(default=0)  # the revision when last drafted or signed
-    followed_by: Mapped[str | None]
+    followed_by: Mapped[str | None]  # a later exam of the patient; a signed one if there is any
 
     signed_at: Mapped[float | None]
     signed_category: Mapped[str | None]
