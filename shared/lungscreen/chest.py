@@ -11,6 +11,9 @@ from lungscreen.imaging.studies import Study
 from lungscreen.imaging.volume import Patch, Volume, as_point
 from lungscreen.records import PassedOver, Technique
 
+MAX_STEP_PER_THICKNESS = 2.4
+HARMLESS_STEP_MM = 2.5  # no nodule of 3 mm fits between such slices, however thin
+
 
 @dataclass(frozen=True, eq=False)
 class Chest:
@@ -22,14 +25,11 @@ class Chest:
 
     @classmethod
     def of(cls, volume: Volume, series: Series | None = None) -> "Chest":
-        if (step := max(volume.spacing_mm)) > limits.MAX_SLICE_STEP_MM:
-            raise RefusedError(
-                f"the slices are {step:.1f} mm apart; nodules can hide between slices more than 5 mm apart"
-            )
-        if series and series.technique.thickness_mm and 0.1 < series.technique.thickness_mm < step / 2.4:
-            raise RefusedError(
-                f"there are gaps between the slices: {series.technique.thickness_mm:g} mm every {step:.1f} mm"
-            )
+        if (widest := max(volume.spacing_mm)) > limits.MAX_SLICE_STEP_MM:
+            raise RefusedError(f"the slices or pixels are {widest:.1f} mm apart; nodules can hide in between")
+        step, thickness = volume.spacing_mm[2], series.technique.thickness_mm if series else None
+        if thickness and step > max(MAX_STEP_PER_THICKNESS * thickness, HARMLESS_STEP_MM):
+            raise RefusedError(f"there are gaps between the slices: {thickness:g} mm every {step:.1f} mm")
         grey = resample_grey(volume, volume.grid.respaced(1.0))
         return cls(volume, grey, find_lungs(grey), series)
 

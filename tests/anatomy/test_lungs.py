@@ -3,8 +3,9 @@ import pytest
 
 from lungscreen import RefusedError, Volume, label_lobes, screen, segment_lungs
 from lungscreen.anatomy.lobes import Lobes
-from lungscreen.chest import Chest
+from lungscreen.chest import Chest, load_chest
 from lungscreen.imaging.dicom.writing import write_series
+from lungscreen.imaging.studies import only_study
 from lungscreen.imaging.volume import Patch
 from lungscreen.phantom import Ball, add_balls, chest_phantom
 from tests.support.scans import marked_nodules
@@ -86,6 +87,13 @@ def test_the_series_with_whole_lungs_beats_a_thinner_one_without(tmp_path, phant
 def test_slices_too_far_apart_are_refused(tmp_path):
     with pytest.raises(RefusedError, match=r"8\.0 mm apart"):
         screen(write_series(chest_phantom(spacing_mm=(2, 2, 8)), tmp_path, "thick"))
+
+
+def test_thin_slices_are_refused_only_when_nodules_could_hide_between_them(tmp_path):
+    with pytest.raises(RefusedError, match=r"gaps between the slices: 1 mm every 5\.0 mm"):
+        screen(write_series(chest_phantom(spacing_mm=(2, 2, 5)), tmp_path / "sparse", "sparse", SliceThickness=1))
+    dense = write_series(chest_phantom(spacing_mm=(3, 3, 1)), tmp_path / "dense", "dense")
+    assert load_chest(only_study(dense)).technique.thickness_mm == 1
 
 
 def test_lobes_fill_the_lungs_and_lie_where_they_should(real_volumes):

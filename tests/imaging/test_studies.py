@@ -33,6 +33,12 @@ def test_nested_folders_without_endings_among_stray_files(tmp_path, data):
     assert same_volume(study.read(), small_volume())
 
 
+@given(st.sampled_from([b"", b"\x02\x00\x00\x00", b"\x08\x00\x05\x00"]), st.binary(max_size=300))
+def test_a_stray_file_of_any_bytes_changes_nothing(tmp_path, start, rest):
+    (save(small_series(), tmp_path) / "stray").write_bytes(start + rest)
+    assert [study.refusal for study in find_studies([tmp_path])] == [None]
+
+
 def test_a_zip_is_read_in_place_whatever_its_names(tmp_path):
     with zipfile.ZipFile(tmp_path / "scan", "w", zipfile.ZIP_DEFLATED) as archive:
         for file in save(small_series(), tmp_path / "plain").iterdir():

@@ -96,6 +96,7 @@ class _Sorter:
         self.found = 0
 
     def add(self, source: Source) -> None:
+        start = b""
         try:
             with self.files.open(source) as stream:
                 start = stream.read(MAGIC_BYTES)
@@ -112,7 +113,9 @@ class _Sorter:
         except PermissionError:
             self._note_unreadable(source, "a file cannot be opened: permission denied")
         except PARSE_ERRORS:
-            self._note_unreadable(source, DAMAGED_HEADER)
+            # Without the preamble, a file that does not parse only happened to start like DICOM.
+            if start.endswith(b"DICM") or not looks_like_dicom(start):
+                self._note_unreadable(source, DAMAGED_HEADER)
 
     def _finish(self, study: Study) -> None:
         self.finished.append(study)
