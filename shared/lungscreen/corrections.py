@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from lungscreen.imagery import Imagery
-from lungscreen.imaging.resampling import resample_grey, resample_share
+from lungscreen.imaging.resampling import resample_grey, resample_share, share_bytes
 from lungscreen.imaging.volume import Grid
 from lungscreen.records import Result
 from lungscreen.tables import write_csv
@@ -40,7 +40,7 @@ def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, I
                 view, grid = imagery.views[nodule.number], Grid.around(np.subtract(nodule.center_mm, 0.5), CUBE)
                 name, model = f"cubes/{len(rows) + 1}.npz", by_number.get(nodule.number)
                 with archive.open(name, "w") as member:
-                    mask = (resample_share(view.outline, grid) * 255).round().astype(np.uint8)
+                    mask = share_bytes(resample_share(view.outline, grid))
                     np.savez(member, image=resample_grey(view.surroundings, grid).values, mask=mask)
                 verdict = "rejected" if nodule in signed.rejected else "added" if nodule.source == "reader" else "kept"
                 values = [getattr(version, value, None) for version in (nodule, model) for value in VALUES]

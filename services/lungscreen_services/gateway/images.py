@@ -7,6 +7,7 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 
 from lungscreen.imagery import REGION_FILE, load_imagery
+from lungscreen.imaging.resampling import share_bytes
 from lungscreen.imaging.volume import Grid
 from lungscreen.inference.sccnn import CUBE, slab_voxel_mm
 from lungscreen.records import Record
@@ -35,7 +36,7 @@ def scene(study_id: str, _: Anyone, runtime: Service) -> Scene:
     imagery, outlines = load_imagery(runtime.store.imagery(study_id), result), {}
     for nodule in result.nodules + result.rejected:
         outline = imagery.views[nodule.number].outline
-        shares = base64.b64encode((outline.values * 255).round().astype(np.uint8).tobytes()).decode()
+        shares = base64.b64encode(share_bytes(outline.values).tobytes()).decode()
         outlines[nodule.number] = Outline(
             grid=outline.grid, shares=shares, attention_field_mm=CUBE * slab_voxel_mm(nodule.long_mm)
         )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -28,7 +29,7 @@ class Job:
     def id(self) -> str:
         return self.row.id
 
-    @property
+    @cached_property
     def result(self) -> Result:
         return Result.model_validate_json(str(self.stored))
 

@@ -18,6 +18,11 @@ def hu_of(grey: np.ndarray) -> np.ndarray:
     return grey.astype(np.float32) / np.float32(GREY_PER_HU) + np.float32(AIR_HU)
 
 
+def share_bytes(shares: np.ndarray) -> np.ndarray:
+    """Shares from 0 to 1 as 0 to 255."""
+    return (shares * 255).round().astype(np.uint8)
+
+
 def _positions(source: Grid, target: Grid) -> list[np.ndarray]:
     """For each axis, where the target's voxels lie in the source's indices."""
     first = source.to_index(target.origin_mm)

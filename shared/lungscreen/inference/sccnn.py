@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.imaging.resampling import resample_grey, resample_share
+from lungscreen.imaging.resampling import resample_grey, resample_share, share_bytes
 from lungscreen.imaging.volume import Grid
 from lungscreen.inference.backend import SCCNN_ATTENTION, SCCNN_SLAB, Backend
 from lungscreen.inference.flips import sigmoid
@@ -40,7 +40,7 @@ def _outputs(nodule: Nodule, view: NoduleView, backend: Backend) -> np.ndarray:
     grid = Grid.around(nodule.center_mm, CUBE, slab_voxel_mm(nodule.long_mm))
     cubes = (
         resample_grey(view.surroundings, grid).values,
-        (resample_share(view.outline, grid) * 255).round().astype(np.uint8),
+        share_bytes(resample_share(view.outline, grid)),
     )
     center = np.full(3, (CUBE - 1) / 2)
     slabs = [np.stack([cut_slab(cube, matrix, center) for cube in cubes], axis=-1) for matrix in VIEWS]

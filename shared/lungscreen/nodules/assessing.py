@@ -2,6 +2,7 @@
 
 import math
 
+from lungscreen.imaging.resampling import share_bytes
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.ct2rep import ct2rep_labels, standard_radiomics
@@ -46,7 +47,7 @@ def explain_nodule(nodule: Nodule, view: NoduleView, backend: Backend) -> Nodule
     """Add the three models' attributes to a nodule that has its radiomics."""
     hsnet, (sccnn, attention) = hsnet_scores(nodule, view, backend), sccnn_scores(nodule, view, backend)
     suspicion = _combined(hsnet.malignancy, sccnn.malignancy)
-    ct2rep, shown = ct2rep_labels(nodule, backend), (attention * 255).round().astype("uint8").tobytes().hex()
+    ct2rep, shown = ct2rep_labels(nodule, backend), share_bytes(attention).tobytes().hex()
     return nodule.changed(hsnet=hsnet, sccnn=sccnn, attention=shown, ct2rep=ct2rep, suspicion=suspicion)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lungscreen.imaging.resampling import resample_share
+from lungscreen.imaging.resampling import resample_share, share_bytes
 from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.inference.ct2rep import standard_radiomics
 from lungscreen.nodules.assessing import measure_nodule
@@ -37,9 +37,7 @@ def _outline_fold(job: Job, fold: int, backend: Backend) -> Path:
         job.log(f"outlining fold {fold}")
         cubes = load_cubes(job.data, (fold,))
         found = [outline_cube(cubes, row, backend) for row in range(len(cubes))]
-        outlines = [
-            (255 * resample_share(view.outline, view.surroundings.grid)).round().astype(np.uint8) for _, view in found
-        ]
+        outlines = [share_bytes(resample_share(view.outline, view.surroundings.grid)) for _, view in found]
         job.work.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial.npz")
         np.savez_compressed(partial, outlines=outlines, nodules=[nodule.model_dump_json() for nodule, _ in found])
