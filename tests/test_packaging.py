@@ -16,7 +16,7 @@ def test_the_wheel_works_outside_the_checkout_models_and_pages_included(tmp_path
         names = set(archive.namelist())
     assert {"lungscreen_services/gateway/static/index.html", "lungscreen_services/runtime/migrations/env.py"} <= names
     code = f"""
-from lungscreen.inference.backend import shipped_models
+from lungscreen.inference.repository import shipped_models
 from lungscreen_services.cli.main import main
 assert shipped_models().is_relative_to({str(tmp_path)!r})
 raise SystemExit(main(["run", {str(phantom_folder)!r}, "--out", "out"]))

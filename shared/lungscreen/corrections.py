@@ -8,12 +8,9 @@ from typing import IO
 import numpy as np
 
 from lungscreen.imagery import Imagery
-from lungscreen.imaging.resampling import resample_grey, resample_share, share_bytes
-from lungscreen.imaging.volume import Grid
 from lungscreen.records import Result
 from lungscreen.tables import write_csv
 
-CUBE = 40
 VALUES = ("long_mm", "short_mm", "solid_mm", "type", "lobe")
 COLUMNS = (
     "cube",
@@ -36,12 +33,10 @@ def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, I
             patient = patients.setdefault(signed.patient.id or signed.study_uid, len(patients) + 1)
             by_number = {nodule.number: nodule for nodule in drafted.nodules}
             for nodule in signed.nodules + signed.rejected:
-                # As in the training cubes, the nodule's centre lies on voxel 20.
-                view, grid = imagery.views[nodule.number], Grid.around(np.subtract(nodule.center_mm, 0.5), CUBE)
+                image, mask = imagery.views[nodule.number].training_cubes(nodule.center_mm)
                 name, model = f"cubes/{len(rows) + 1}.npz", by_number.get(nodule.number)
                 with archive.open(name, "w") as member:
-                    mask = share_bytes(resample_share(view.outline, grid))
-                    np.savez(member, image=resample_grey(view.surroundings, grid).values, mask=mask)
+                    np.savez(member, image=image, mask=mask)
                 verdict = "rejected" if nodule in signed.rejected else "added" if nodule.source == "reader" else "kept"
                 values = [getattr(version, value, None) for version in (nodule, model) for value in VALUES]
                 rows.append(

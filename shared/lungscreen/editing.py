@@ -12,7 +12,7 @@ from lungscreen.follow_up.comparing import Exam, link
 from lungscreen.follow_up.tracks import continuing, own_track
 from lungscreen.imagery import Imagery
 from lungscreen.imaging.volume import as_point
-from lungscreen.inference.backend import Backend
+from lungscreen.inference.backend import Backend, also_used
 from lungscreen.lung_rads.findings import mean_tenths, tenths
 from lungscreen.nodules.assessing import assess_outline
 from lungscreen.nodules.outlining import contains, outline_nodule
@@ -201,7 +201,7 @@ def apply_edit(
             nodule, imagery = _new_nodule(result, imagery, edit.center_mm, backend)
             faint = [miss for miss in result.near_misses if math.dist(miss.center_mm, edit.center_mm) > 4]
             used = backend.versions("outliner", "hsnet", "sccnn", "ct2rep")
-            result = _with(result, linked(nodule)).changed(near_misses=faint, models=used | result.models)
+            result = _with(result, linked(nodule)).changed(near_misses=faint, models=also_used(result.models, used))
         case Correct():
             result = _with(result, _corrected(_find(result.nodules, edit.nodule), edit))
         case Match():

@@ -7,7 +7,7 @@ from pathlib import Path
 from lungscreen.follow_up.comparing import Exam, compare
 from lungscreen.imagery import Imagery
 from lungscreen.imaging.studies import Study
-from lungscreen.inference.backend import Backend
+from lungscreen.inference.backend import Backend, also_used
 from lungscreen.inference.ct2rep import standard_radiomics
 from lungscreen.lung_rads.findings import Policy
 from lungscreen.lung_rads.scoring import add_lung_rads
@@ -48,7 +48,7 @@ def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Bac
     nodules = [n if n.hsnet else explain_nodule(n, views[n.number], backend) for n in result.nodules]
     nodules = [n if "type" in n.corrected else with_type(n, result.exam.date) for n in nodules]
     used = backend.versions("hsnet", "sccnn", "ct2rep") if any(not n.hsnet for n in result.nodules) else {}
-    return result.changed(nodules=nodules, models=result.models | used)
+    return result.changed(nodules=nodules, models=also_used(result.models, used))
 
 
 def analyse(

@@ -104,6 +104,7 @@ class Exam(Record):
     study_id: str | None = None
     accession_number: str | None = None
     description: str | None = None
+    dlp_mgy_cm: float | None = None
 
 
 class Technique(Record):

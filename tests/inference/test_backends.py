@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from lungscreen.errors import SetupError, UnavailableError
-from lungscreen.inference.backend import SIGNATURES, open_backend, shipped_models
+from lungscreen.inference.backend import open_backend
 from lungscreen.inference.local import LocalBackend
+from lungscreen.inference.repository import shipped_models
+from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.risk.ann import INPUTS
 from tests.support.servers import free_port
 

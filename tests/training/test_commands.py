@@ -5,7 +5,9 @@ import json
 import pandas as pd
 import pytest
 
-from lungscreen.inference.backend import SIGNATURES, open_backend, shipped_models
+from lungscreen.inference.backend import open_backend
+from lungscreen.inference.repository import shipped_models
+from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.training.backgrounds import load_backgrounds
 from lungscreen.training.cubes import load_cubes
 from lungscreen.training.trial import load_trial

@@ -1,4 +1,4 @@
-"""`lungscreen train` and `lungscreen evaluate`."""
+"""`lungscreen prepare`, `train`, `evaluate` and `publish`."""
 
 import shutil
 from argparse import Namespace
@@ -9,7 +9,9 @@ from pathlib import Path
 
 from lungscreen.errors import InputError, SetupError
 from lungscreen.files import write_file
-from lungscreen.inference.backend import SIGNATURES, shipped_models
+from lungscreen.inference import repository
+from lungscreen.inference.repository import shipped_models
+from lungscreen.inference.signatures import SIGNATURES
 from lungscreen_services.cli.terminal import print_table, say
 from lungscreen_services.runtime.settings import cache_folder, load_settings
 
@@ -26,6 +28,23 @@ def _work(arguments: Namespace) -> Path:
     return arguments.work or cache_folder() / "training"
 
 
+def _repository(path: Path) -> Path:
+    return shipped_models() if path == Path("shipped") else path
+
+
+def prepare(arguments: Namespace) -> None:
+    with _needing("evaluate"):
+        from lungscreen.training.preparation import folder
+
+    count = folder.prepare(arguments.paths, arguments.ratings, arguments.out, partial(say, stderr=True))
+    say(f"Wrote {count} nodules to {arguments.out}")
+
+
+def publish(arguments: Namespace) -> None:
+    published = repository.publish(_repository(arguments.source), arguments.to)
+    say(", ".join(f"{model} is now {version}" for model, version in published.items()) or "These are live already.")
+
+
 def train(arguments: Namespace) -> None:
     with _needing("train"):
         from lungscreen.training import catalogue
@@ -33,14 +52,17 @@ def train(arguments: Namespace) -> None:
 
     names = catalogue.SHIPPED if arguments.model == "all" else [arguments.model]
     catalogue.check_name(names[0])
-    if arguments.start_from and (len(names) > 1 or not arguments.start_from.is_file()):
-        raise InputError("--start-from takes one model, and a checkpoint of it that exists")
+    if arguments.data.is_file() and names != ["ann"]:
+        raise InputError("only the ANN trains on a table: the other models need a folder as --data")
+    start_from = arguments.start_from and _repository(arguments.start_from)
+    if start_from and not (start_from.is_dir() or (len(names) == 1 and start_from.is_file())):
+        raise InputError("--start-from takes `shipped`, a model repository, or for one model a checkpoint of it")
     # A new repository starts from the shipped models, so that it is whole and can be used at once.
     for model in SIGNATURES:
         if not (arguments.out / model).exists():
             shutil.copytree(shipped_models() / model, arguments.out / model)
     test_fold = None if arguments.test_fold == "none" else int(arguments.test_fold)
-    options = arguments.model_version, arguments.steps, arguments.start_from
+    options = arguments.model_version, arguments.steps, start_from
     job = Job(arguments.data, _work(arguments), arguments.out, test_fold, *options, partial(print, flush=True))
     for name in names:
         say(f"Wrote {catalogue.train(name, job)}")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from lungscreen import inference
 from lungscreen.errors import SetupError
-from lungscreen.inference.backend import shipped_models
+from lungscreen.inference.repository import shipped_models
 from lungscreen_services.runtime.settings import cache_folder, load_settings
 
 SERVER = "nvidia-pytriton==0.7.0"

@@ -11,7 +11,7 @@ from pydicom import uid
 
 from lungscreen.errors import RefusedError
 from lungscreen.identifiers import derived_uid
-from lungscreen.imaging.dicom.description import describe_exam
+from lungscreen.imaging.dicom.description import describe_exam, total_dlp
 from lungscreen.imaging.dicom.headers import (
     CT_CLASSES,
     MAGIC_BYTES,
@@ -171,6 +171,9 @@ def _dicom_study(files: Files, study_uid: str, members: list[Instance], damage: 
     try:
         with files.open(images[0].source) as stream:
             patient, exam = describe_exam(read_header(stream)[0])
+        for report in (file for file in members if file.sop_class_uid == uid.XRayRadiationDoseSRStorage):
+            with files.open(report.source) as stream:
+                exam = exam.changed(dlp_mgy_cm=total_dlp(read_header(stream)[0]) or exam.dlp_mgy_cm)
         usable, passed_over = rank_series(files, by_series)
     except PARSE_ERRORS:
         return Study(study_uid, origin, refusal=DAMAGED_HEADER)

@@ -15,8 +15,13 @@ _OPTIONS = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "E
 
 
 class Network:
+    device = "cpu"
+
     def __init__(self, model_file: Path) -> None:
-        self._request = openvino.Core().compile_model(str(model_file), "CPU", _OPTIONS).create_infer_request()
+        compiled = openvino.Core().compile_model(str(model_file), "CPU", _OPTIONS)
+        self._request = compiled.create_infer_request()
+        sizes = list(compiled.input().partial_shape)[1:]
+        self.input_shape = tuple(size.get_length() if size.is_static else -1 for size in sizes)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         return np.asarray(self._request.infer([batch])[0])

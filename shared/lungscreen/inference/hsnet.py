@@ -4,8 +4,9 @@ import numpy as np
 
 from lungscreen.imaging.resampling import resample_grey, resample_share
 from lungscreen.imaging.volume import Grid
-from lungscreen.inference.backend import HSNET_CROP, Backend
+from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import infer_flipped, sigmoid
+from lungscreen.inference.signatures import HSNET_CROP
 from lungscreen.nodules.outlining import voxel_for
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import HsnetScores, Nodule

@@ -5,8 +5,9 @@ from scipy import ndimage
 
 from lungscreen.imaging.resampling import resample_grey, resample_share, share_bytes
 from lungscreen.imaging.volume import Grid
-from lungscreen.inference.backend import SCCNN_ATTENTION, SCCNN_SLAB, Backend
+from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import sigmoid
+from lungscreen.inference.signatures import SCCNN_ATTENTION, SCCNN_SLAB
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule, SccnnScores
 

@@ -10,7 +10,8 @@ from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from lungscreen.errors import SetupError, UnavailableError
-from lungscreen.inference.backend import Backend, Observer
+from lungscreen.inference.backend import Backend, Observer, Served
+from lungscreen.inference.signatures import SIGNATURES
 
 TIMEOUT_S = 120.0
 CONFIG_TIMEOUT_S = 5.0
@@ -28,6 +29,7 @@ class TritonBackend(Backend):
         super().__init__(observer)
         self._url = url
         self._clients: dict[int, Any] = {}
+        self._served: dict[str, Served] = {}
 
     @contextmanager
     def _client(self) -> Iterator[Any]:
@@ -41,18 +43,24 @@ class TritonBackend(Backend):
                 raise UnavailableError(f"Triton at {self._url} does not answer") from error
             raise SetupError(f"Triton at {self._url} refused the request: {error.message()}") from error
 
-    def _config(self, model: str) -> Any:
+    def _ask(self, model: str) -> Served:
         with self._client() as client:
-            return client.get_model_config(model, client_timeout=CONFIG_TIMEOUT_S).config
+            config = client.get_model_config(model, client_timeout=CONFIG_TIMEOUT_S).config
+        on_gpu = any(group.kind == group.KIND_GPU for group in config.instance_group)
+        version, shape = str(config.parameters["version"].string_value), tuple(config.input[0].dims)
+        return Served(version, max(int(config.max_batch_size), 1), shape, "gpu" if on_gpu else "cpu")
 
-    def max_batch(self, model: str) -> int:
-        return max(int(self._config(model).max_batch_size), 1)
+    def refresh(self) -> dict[str, str]:
+        self._served = served = {model: self._ask(model) for model in SIGNATURES}
+        return {model: each.version for model, each in served.items()}
 
-    def version(self, model: str) -> str:
-        return str(self._config(model).parameters["version"].string_value)
+    def served(self, model: str) -> Served:
+        return self._served.get(model) or self._served.setdefault(model, self._ask(model))
 
     def _run(self, model: str, batch: np.ndarray) -> np.ndarray:
         tensor = triton.InferInput("input", batch.shape, np_to_triton_dtype(batch.dtype))
         tensor.set_data_from_numpy(batch)
+        # By number, so that a server which has moved to another version refuses, and does not answer with that one.
+        number = self.version(model).partition("-")[0]
         with self._client() as client:
-            return np.array(client.infer(model, [tensor], client_timeout=TIMEOUT_S).as_numpy("output"))
+            return np.array(client.infer(model, [tensor], number, client_timeout=TIMEOUT_S).as_numpy("output"))

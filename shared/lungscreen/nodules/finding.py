@@ -9,8 +9,9 @@ from lungscreen.anatomy.morphology import dilate
 from lungscreen.errors import RefusedError
 from lungscreen.imaging.resampling import pool, resample, resample_grey
 from lungscreen.imaging.volume import Grid, Patch, Point, Volume, as_point
-from lungscreen.inference.backend import VERIFIER_CROP, Backend
+from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import infer_flipped, sigmoid
+from lungscreen.inference.signatures import VERIFIER_CROP
 from lungscreen.nodules.heat import heat_map, peaks
 from lungscreen.nodules.measuring import measure_as_readers_do
 from lungscreen.nodules.outlining import FIRST_VOXEL_MM, centroid, contains, outline_nodule

@@ -6,8 +6,9 @@ from scipy import ndimage
 
 from lungscreen.imaging.resampling import resample_grey, resample_share
 from lungscreen.imaging.volume import Grid, Patch, Volume, bounding_box
-from lungscreen.inference.backend import OUTLINER_CROP, Backend
+from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import infer_flipped, sigmoid
+from lungscreen.inference.signatures import OUTLINER_CROP
 
 FIRST_VOXEL_MM = 1.1
 FINEST_VOXEL_MM = 0.75

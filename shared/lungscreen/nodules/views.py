@@ -6,10 +6,13 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from lungscreen.imaging.resampling import resample_grey, resample_share, share_bytes
 from lungscreen.imaging.volume import Grid, Patch, Volume, as_point, bounding_box
 from lungscreen.nodules.outlining import centroid, mask_on
 
+CUBE = 40
 MIN_FIELD_MM = 64.0
 FIELD_PER_WIDTH = 1.9
 
@@ -31,6 +34,11 @@ class NoduleView:
         part, whole = mask_on(self.outline, grid), np.zeros(grid.shape, bool)
         whole[grid.box_of(self.outline.grid)] = part.values
         return whole
+
+    def training_cubes(self, center_mm: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Grey levels and shares at 1 mm, as a data folder holds them: the centre lies on voxel 20."""
+        grid = Grid.around(np.subtract(center_mm, 0.5), CUBE)
+        return resample_grey(self.surroundings, grid).values, share_bytes(resample_share(self.outline, grid))
 
     def to_bytes(self) -> bytes:
         return pack_patches(Patch(self.surroundings.hu, self.surroundings.grid), self.outline)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import get_args
 
 from lungscreen.inference.backend import Backend
-from lungscreen.records import EarlierNodule, Lobe, Measurement, Nodule, Result, Risk
+from lungscreen.records import EarlierNodule, Lobe, Measurement, Nodule, OtherFinding, Result, Risk
 from lungscreen.risk.ann import ann_risks
 from lungscreen.risk.brock import brock, highest
 from lungscreen.risk.screens import RiskNodule, Screen
@@ -31,6 +32,15 @@ def _as_it_was(then: Measurement, lobe: Lobe | None) -> RiskNodule:
     return RiskNodule(then.long_mm, then.short_mm, then.type, None, lobe)
 
 
+def _more_facts(result: Result) -> dict[str, float]:
+    """A finding that the reader has not ticked counts as absent, as in the reports that a site's table comes from."""
+    facts: dict[str, float] = {name: name in result.other_findings for name in get_args(OtherFinding)}
+    for name, start in (("calcified_mm", "calc_"), ("fat_mm", "fat")):
+        sizes = (n.mean_mm for n in result.nodules if any(flag.startswith(start) for flag in n.flags))
+        facts[name] = max(sizes, default=0.0)
+    return facts | ({"dlp_mgy_cm": result.exam.dlp_mgy_cm} if result.exam.dlp_mgy_cm else {})
+
+
 def screen_of(result: Result) -> Screen:
     patient, nodules = result.patient, list(filter(_counts, result.nodules))
     tracked: list[Nodule | EarlierNodule] = [*nodules, *result.resolved]
@@ -42,6 +52,7 @@ def screen_of(result: Result) -> Screen:
         patient.family_history,
         patient.emphysema,
         tuple(previous) if result.comparison else None,
+        _more_facts(result),
     )
 
 

@@ -1,12 +1,16 @@
 """One screening round as the risk models see it. None means unknown."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from lungscreen.records import Location, NoduleType
 
 # The trial that the ANN learnt from recorded no smaller nodules.
 MIN_RECORDED_MM = 4.0
+TYPICAL_MM = 6.0
+LARGEST_MM = 60.0
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,18 @@ class RiskNodule:
     margin: Literal["smooth", "poorly_defined", "spiculated"] | None = None
     location: Location | None = None
 
+    @property
+    def bounded_long_mm(self) -> float:
+        return min(self.long_mm or TYPICAL_MM, LARGEST_MM)
+
+    @property
+    def mean_mm(self) -> float:
+        return (self.bounded_long_mm + min(self.short_mm or math.inf, self.bounded_long_mm)) / 2
+
+    @property
+    def lobe(self) -> str | None:
+        return "LUL" if self.location == "lingula" else self.location
+
 
 @dataclass(frozen=True)
 class Screen:
@@ -26,6 +42,7 @@ class Screen:
     family_history: bool | None = None
     emphysema: bool | None = None
     previous: tuple[RiskNodule, ...] | None = None  # the last round's nodules; None at a first screen
+    more: Mapping[str, float] = field(default_factory=dict)  # facts that only a site's own ANN takes
 
     @property
     def missing(self) -> list[str]:

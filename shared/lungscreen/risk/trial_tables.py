@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from lungscreen.patients import SEXES
 from lungscreen.records import Location, NoduleType
 from lungscreen.risk.screens import RiskNodule, Screen
+from lungscreen.risk.site_ann import EXTRA_COLUMNS, read_facts
 from lungscreen.tables import Row, read_table
 
 KEY = ("participant", "round")
@@ -51,7 +52,7 @@ def read_screens(screens: Path, nodules: Path, extra_columns: Iterable[str] = ()
     """The screens in their own order, and the nodule rows that belong to none of them."""
     rows: dict[tuple[str, int], Row] = {}
     for row in read_table(
-        screens, (*KEY, *extra_columns), ("age_at_entry", "age", "sex", "family_history", "emphysema")
+        screens, (*KEY, *extra_columns), ("age_at_entry", "age", "sex", "family_history", "emphysema", *EXTRA_COLUMNS)
     ):
         if rows.setdefault(_key(row), row) is not row:
             raise row.error("this participant and round are already on an earlier line")
@@ -71,6 +72,7 @@ def read_screens(screens: Path, nodules: Path, extra_columns: Iterable[str] = ()
             sex and sex == "F",
             row.yes_no("family_history"),
             row.yes_no("emphysema"),
+            more=read_facts(row, tuple(column for column in EXTRA_COLUMNS if column in row.cells)),
         )
         if participant in last:
             screen = replace(screen, previous=last[participant].nodules)

@@ -9,7 +9,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from lungscreen.imaging.resampling import GREY_PER_HU
-from lungscreen.training.cubes import CUBE, CUBE_CENTER
+from lungscreen.nodules.views import CUBE
+from lungscreen.training.cubes import CUBE_CENTER
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -12,8 +12,9 @@ from lungscreen.imaging.resampling import grey_of, pool, resample_grey, resample
 from lungscreen.imaging.volume import Grid, Patch
 from lungscreen.nodules.finding import MASS_POOLING
 from lungscreen.nodules.heat import Network, heat_map, peaks
+from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import reslice
-from lungscreen.training.cubes import CUBE, POSITION, read_nodule_table, volume_paths
+from lungscreen.training.cubes import POSITION, read_nodule_table, volume_paths
 
 MISTAKES_KEPT = 300
 
@@ -62,17 +63,18 @@ def _background(grey: Patch, lungs: Patch, nodules: np.ndarray) -> Background:
     return Background(Patch(values, grid), Patch(region, grid), anywhere, aerated, anywhere)
 
 
-def unseen_patient(data: Path) -> str:
-    """The whole scan that no network learns from, so that false positives can be counted on it."""
-    return list(volume_paths(data))[-1]
+def unseen_patient(data: Path, place: int | None) -> str | None:
+    """The whole scan that the networks do not learn from, so that false positives can be counted on it."""
+    patients = list(volume_paths(data))
+    return None if place is None else patients[place % len(patients)]
 
 
-def load_backgrounds(data: Path) -> tuple[list[Background], list[Background]]:
+def load_backgrounds(data: Path, unseen_scan: int | None) -> tuple[list[Background], list[Background]]:
     """The training scans at 1 mm, and at the voxel size where masses are sought."""
     table = read_nodule_table(data)
     fine, coarse = [], []
     for patient, path in volume_paths(data).items():
-        if patient == unseen_patient(data):
+        if patient == unseen_patient(data, unseen_scan):
             continue
         volume = read_nifti(path)
         grey = resample_grey(volume, volume.grid.respaced(1.0))

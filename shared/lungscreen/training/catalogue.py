@@ -4,9 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from lungscreen.errors import InputError
+from lungscreen.inference.repository import newest_model_file
 from lungscreen.training.classifying import Design
 from lungscreen.training.export import export
-from lungscreen.training.job import Job, baseline_repository
+from lungscreen.training.job import WEIGHTS, Job, baseline_repository
 from lungscreen.training.recipes import ann, ct2rep, finder, hsnet, outliner, sccnn
 
 # In the order to train them: the classifiers learn from the outliner's outlines.
@@ -15,6 +16,7 @@ PUBLISHED = Design(as_published=True)
 BASELINES = {
     "hsnet-paper": PUBLISHED,
     "hsnet-hscnn": replace(PUBLISHED, separate_trunks=False),
+    "hsnet-leaky": replace(PUBLISHED, leaky=True),
     "sccnn-paper": PUBLISHED,
     "sccnn-no-cbam": replace(PUBLISHED, attention=False),
     "sccnn-plain": replace(PUBLISHED, attention=False, residual=False, auxiliary=False),
@@ -29,6 +31,8 @@ def check_name(name: str) -> None:
 def train(name: str, job: Job) -> Path:
     """Train a model and export it. A baseline goes to the work folder, where `lungscreen evaluate` finds it."""
     model = name.partition("-")[0]
+    if job.start_from and job.start_from.is_dir():
+        job = replace(job, start_from=newest_model_file(job.start_from, model).with_name(WEIGHTS))
     if model in ("finder", "verifier"):
         network = finder.train(job, name)
     elif model in ("hsnet", "sccnn"):

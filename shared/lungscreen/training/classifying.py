@@ -12,7 +12,7 @@ from lungscreen.training.fitting import Batch, cyclic, fit
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor
 from lungscreen.training.optimizers import KernelMuon
-from lungscreen.training.outlined import Outlined, load_outlined
+from lungscreen.training.outlined import Outlined, load_outlined, load_per_reader
 
 BATCH = 32
 CYCLES = 8
@@ -28,6 +28,7 @@ class Design:
     residual: bool = True
     attention: bool = True
     auxiliary: bool = True
+    leaky: bool = False  # split by reader's sample, not by patient
 
 
 def _loss(task_weights: np.ndarray) -> Callable[[Tensor, Tensor], Tensor]:
@@ -71,7 +72,8 @@ def train_classifier(
         )
 
     *learning, validation = job.training_folds
-    draw, rng = _batches(load_outlined(job, (validation,)), attributes, sampler, soft=False), np.random.default_rng(0)
+    load = load_per_reader if design.leaky else load_outlined
+    draw, rng = _batches(load(job, (validation,)), attributes, sampler, soft=False), np.random.default_rng(0)
     held_out = [draw(rng) for _ in range(30)]
     snapshots: list[list[np.ndarray]] = []
 
@@ -79,7 +81,7 @@ def train_classifier(
         if step > steps // 2 and (steps - step) % max(steps // CYCLES, 1) == 0:
             snapshots.append(model.get_weights())
 
-    batches = _batches(load_outlined(job, tuple(learning)), attributes, sampler, soft=False)
+    batches = _batches(load(job, tuple(learning)), attributes, sampler, soft=False)
     model = fit(job, name, build, loss, batches, steps, 0.02, _sgd, lambda progress: cyclic(progress, CYCLES), snapshot)
 
     def validation_loss(weights: list[np.ndarray]) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +12,9 @@ import pandas as pd
 from lungscreen.errors import InputError
 from lungscreen.imaging.resampling import hu_of
 from lungscreen.imaging.volume import Volume
+from lungscreen.nodules.views import CUBE
 
-CUBE = 40
-CUBE_CENTER = 20.0
+CUBE_CENTER = CUBE / 2
 FOLDS = (0, 1, 2, 3)
 POSITION = ["z_mm", "y_mm", "x_mm"]
 
@@ -49,6 +50,18 @@ class Cubes:
         return found
 
 
+def fold_of(patient: str) -> int:
+    return zlib.crc32(patient.encode()) % len(FOLDS)
+
+
+def per_reader(data: Path, nodules: pd.DataFrame) -> pd.DataFrame:
+    """A row for each reader of each nodule, in folds drawn at random, which leak; `cube` is the nodule's row."""
+    own = nodules[["nodule_id", "patient_id", "field_mm"]].assign(cube=range(len(nodules)), readers=1)
+    samples = pd.read_csv(data / "lidc_nodules" / "readers.csv").merge(own, on="nodule_id")
+    folds = np.random.default_rng(0).permutation(len(samples)) % len(FOLDS)
+    return samples.assign(fold=folds, not_calcified=(samples["calcification"] == 6).astype(float))
+
+
 def read_nodule_table(data: Path) -> pd.DataFrame:
     path = data / "lidc_nodules" / "nodules.csv"
     if not path.is_file():
@@ -62,6 +75,8 @@ def load_cubes(data: Path, folds: tuple[int, ...] = FOLDS) -> Cubes:
     tables, images, masks = [], [], []
     for fold in folds:
         rows = table[table["fold"] == str(fold)]
+        if rows.empty:
+            raise InputError(f"fold {fold} of {data} has no nodules: more patients are needed")
         with np.load(data / "lidc_nodules" / f"fold_{fold}.npz") as arrays:
             images.append(arrays["image"][rows["row"]])
             masks.append(arrays["mask"][rows["row"]])

@@ -10,21 +10,12 @@ import numpy as np
 import onnx
 
 from lungscreen.errors import SetupError
-from lungscreen.inference.backend import SIGNATURES, model_files, version_label
 from lungscreen.inference.engine import Network
-from lungscreen.training.job import TRAINING_RECORD, Job
+from lungscreen.inference.repository import model_files, write_configs
+from lungscreen.inference.signatures import SIGNATURES
+from lungscreen.training.job import TRAINING_RECORD, WEIGHTS, Job
 
 TOLERANCE = 2e-3
-CONFIG = """\
-name: "{name}"
-backend: "onnxruntime"
-max_batch_size: {max_batch}
-input [{{ name: "input", data_type: {input_type}, dims: {input_shape} }}]
-output [{{ name: "output", data_type: TYPE_FP32, dims: {output_shape} }}]
-dynamic_batching {{}}
-version_policy {{ specific {{ versions: [{number}] }} }}
-parameters {{ key: "version", value {{ string_value: "{label}" }} }}
-"""
 
 
 def _to_onnx(name: str, network: keras.Model) -> onnx.ModelProto:
@@ -54,11 +45,15 @@ def _check(name: str, network: keras.Model, path: Path) -> None:
         raise SetupError(f"the ONNX export of {name} does not give the trained network's answers")
 
 
+def save_weights(network: keras.Model, model_file: Path) -> None:
+    """To fine-tune from, for which half precision is enough."""
+    np.savez(model_file.with_name(WEIGHTS), *(weight.astype(np.float16) for weight in network.get_weights()))
+
+
 def export(name: str, network: keras.Model, job: Job) -> Path:
     """Write one version of a model, replacing any of that number, and make Triton serve it."""
-    repository = job.models
-    number = job.version or max(model_files(repository, name), default=0) + 1
-    path = repository / name / str(number) / "model.onnx"
+    number = job.version or max(model_files(job.models, name), default=0) + 1
+    path = job.models / name / str(number) / "model.onnx"
     path.parent.mkdir(parents=True, exist_ok=True)
     unchecked = path.with_name("unchecked.onnx")
     try:
@@ -67,16 +62,8 @@ def export(name: str, network: keras.Model, job: Job) -> Path:
         unchecked.replace(path)
     finally:
         unchecked.unlink(missing_ok=True)
-    signature = SIGNATURES[name]
-    config = CONFIG.format(
-        name=name,
-        max_batch=signature.max_batch,
-        input_type="TYPE_UINT8" if signature.input_type is np.uint8 else "TYPE_FP32",
-        input_shape=[size or -1 for size in network.input_shape[1:]],
-        output_shape=list(signature.output_shape),
-        number=number,
-        label=version_label(path),
-    )
-    (repository / name / "config.pbtxt").write_text(config)
-    path.with_name(TRAINING_RECORD).write_text(json.dumps({"test_fold": job.test_fold}) + "\n")
+    save_weights(network, path)
+    write_configs(path, [size or -1 for size in network.input_shape[1:]])
+    record = {"test_fold": job.test_fold, "unseen_scan": job.unseen_scan}
+    path.with_name(TRAINING_RECORD).write_text(json.dumps(record) + "\n")
     return path

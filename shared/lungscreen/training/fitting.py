@@ -15,10 +15,17 @@ from lungscreen.training.optimizers import KernelMuon
 
 Batch = tuple[np.ndarray, np.ndarray]
 CHECKPOINT_EVERY = 500
+FINE_TUNING_RATE = 0.2
 
 
 def fastest_precision() -> str:
     """bfloat16 where the processor has instructions for it; elsewhere it is emulated, and slow."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        if gpus := tf.config.list_physical_devices("GPU"):
+            capability = tf.config.experimental.get_device_details(gpus[0]).get("compute_capability", (0, 0))
+            return "mixed_bfloat16" if capability >= (8, 0) else "float32"
     cpu = Path("/proc/cpuinfo")
     return "mixed_bfloat16" if cpu.exists() and "avx512_bf16" in cpu.read_text() else "float32"
 
@@ -47,15 +54,19 @@ def fit(
 ) -> keras.Model:
     """Train, or go on from the checkpoint in the job's work folder. Returns the network in float32."""
     steps = job.steps or steps
+    learning_rate *= FINE_TUNING_RATE if job.start_from else 1
     keras.utils.set_random_seed(sum(name.encode()))
     keras.mixed_precision.set_global_policy(precision or fastest_precision())
     model = build()
     keras.mixed_precision.set_global_policy("float32")
     if job.start_from:
         try:
-            model.load_weights(job.start_from)
+            if job.start_from.suffix == ".npz":
+                model.set_weights(list(np.load(job.start_from).values()))
+            else:
+                model.load_weights(job.start_from)
         except (OSError, ValueError) as error:
-            raise InputError(f"{job.start_from} is not a checkpoint of {name}") from error
+            raise InputError(f"{job.start_from} does not hold weights of this {name}") from error
     model.compile(optimizer(), loss, jit_compile=keras.backend.backend() == "jax")
     model.optimizer.build(model.trainable_variables)
     job.work.mkdir(parents=True, exist_ok=True)

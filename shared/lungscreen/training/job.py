@@ -8,6 +8,7 @@ from pathlib import Path
 from lungscreen.training.cubes import FOLDS
 
 TRAINING_RECORD = "training.json"  # beside each model: which patients it never saw
+WEIGHTS = "weights.npz"
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,19 @@ class Job:
     def training_folds(self) -> tuple[int, ...]:
         return tuple(fold for fold in FOLDS if fold != self.test_fold)
 
+    @property
+    def unseen_scan(self) -> int | None:
+        """The whole scan that is left out, by its place among them; each fold has its own, and the last the last."""
+        return None if self.test_fold is None else self.test_fold - len(FOLDS)
+
     def checkpoint(self, name: str, steps: int) -> Path:
         """Named for all that defines the run, so that only the same run resumes from it."""
         return self.work / f"{name}-{self.fingerprint(steps, self.test_fold, self.start_from)}.weights.h5"
 
     def fingerprint(self, *more: object) -> str:
         files = sorted((str(path.relative_to(self.data)), path.stat().st_size) for path in self.data.glob("*/*.*"))
-        return hashlib.sha256(repr((files, more)).encode()).hexdigest()[:8]
+        table = [hashlib.sha256(self.data.read_bytes()).hexdigest()] if self.data.is_file() else []
+        return hashlib.sha256(repr(([*files, *table], more)).encode()).hexdigest()[:8]
 
 
 def baseline_repository(work: Path, name: str) -> Path:

@@ -12,7 +12,7 @@ from lungscreen.nodules.assessing import measure_nodule
 from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule
-from lungscreen.training.cubes import Cubes, load_cubes
+from lungscreen.training.cubes import FOLDS, Cubes, load_cubes, per_reader
 from lungscreen.training.job import Job
 
 
@@ -51,3 +51,13 @@ def load_outlined(job: Job, folds: tuple[int, ...]) -> Outlined:
     archives = [dict(np.load(_outline_fold(job, fold, backend))) for fold in folds]
     nodules = [Nodule.model_validate_json(str(text)) for archive in archives for text in archive["nodules"]]
     return Outlined(load_cubes(job.data, folds), np.concatenate([archive["outlines"] for archive in archives]), nodules)
+
+
+def load_per_reader(job: Job, folds: tuple[int, ...]) -> Outlined:
+    """Folds of HSNet's paper's kind."""
+    whole = load_outlined(job, FOLDS)
+    samples = per_reader(job.data, whole.cubes.table)
+    table = samples[samples["fold"].isin(folds)].reset_index(drop=True)
+    rows = table["cube"].to_numpy()
+    cubes = Cubes(table, whole.cubes.images[rows], whole.cubes.masks[rows])
+    return Outlined(cubes, whole.outlines[rows], [whole.nodules[row] for row in rows])

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from lungscreen.nodules.views import CUBE
 from lungscreen.training.backgrounds import Background, load_backgrounds
-from lungscreen.training.cubes import CUBE, load_cubes
+from lungscreen.training.cubes import load_cubes
 from lungscreen.training.job import Job
 from lungscreen.training.synthesis import generate_nodule, plain_lung, transplant
 
@@ -26,7 +27,7 @@ class Specimen:
 class Specimens:
     def __init__(self, job: Job) -> None:
         self.cubes = load_cubes(job.data, job.training_folds)
-        self.fine, self.coarse = load_backgrounds(job.data)
+        self.fine, self.coarse = load_backgrounds(job.data, job.unseen_scan)
         table = self.cubes.table
         self._others = self.cubes.neighbours()
         self._diameters, self._fields = table["long_mm"].to_numpy(), table["field_mm"].to_numpy()

@@ -5,7 +5,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from lungscreen.imaging.resampling import grey_of
-from lungscreen.training.cubes import CUBE, CUBE_CENTER
+from lungscreen.nodules.views import CUBE
+from lungscreen.training.cubes import CUBE_CENTER
 
 _OFFSETS = (np.indices((CUBE,) * 3).reshape(3, -1).T - CUBE_CENTER).astype(np.float32)
 

@@ -12,6 +12,7 @@ from lungscreen.imaging.dicom.headers import PARSE_ERRORS, frame_group, plain
 from lungscreen.records import Exam, Patient, Technique
 
 NO_CONTRAST = ("", "NONE", "NO", "N", "NA", "N/A", "0")
+TOTAL_DLP = "113813"
 
 
 def _text(dataset: pydicom.Dataset, keyword: str) -> str | None:
@@ -75,3 +76,13 @@ def describe_technique(dataset: pydicom.Dataset) -> Technique:
         ctdi_vol_mgy=_number(frame_group(dataset, 0, "CTExposureSequence"), "CTDIvol"),
         contrast=agent not in NO_CONTRAST or bool(dataset.get("ContrastBolusAgentSequence")),
     )
+
+
+def total_dlp(dose_report: pydicom.Dataset) -> float | None:
+    """From the accumulated part of a CT dose report (TID 10012)."""
+    with contextlib.suppress(*PARSE_ERRORS):
+        for item in (item for part in dose_report.ContentSequence for item in part.get("ContentSequence", ())):
+            if item.get("ValueType") == "NUM" and item.ConceptNameCodeSequence[0].CodeValue == TOTAL_DLP:
+                value = _number(item.MeasuredValueSequence[0], "NumericValue")
+                return value if value and value > 0 else None
+    return None

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from lungscreen.errors import InputError
 from lungscreen.inference.backend import Backend
 from lungscreen.lung_rads.findings import Finding, Policy, Size, mean_tenths, rank
 from lungscreen.lung_rads.rules import categorise
-from lungscreen.risk.ann import INPUTS, TYPICAL_MM
 from lungscreen.risk.brock import brock
-from lungscreen.risk.screens import RiskNodule, Screen
+from lungscreen.risk.screens import TYPICAL_MM, RiskNodule, Screen
 from lungscreen.training.evaluation import plots
 from lungscreen.training.evaluation.sections import Figure, Section, by_unseen_fold, fold_names
 from lungscreen.training.evaluation.statistics import auc, by_patient, delong, diagnostic_table, youden_cutoff
@@ -43,6 +43,8 @@ def evaluate_ann(data: Path, repositories: list[Path]) -> Section:
     backends, trial = by_unseen_fold(repositories, "ann"), load_trial(data)
     risks, recalled, falls, cutoffs = np.zeros(len(trial.cancer)), np.zeros(len(trial.cancer), bool), [], []
     for fold, backend in backends.items():
+        if backend.served("ann").input_shape != (len(trial.names),):
+            raise InputError(f"this ANN was trained on other inputs than the {len(trial.names)} of {data}")
         own, scores = trial.folds == fold, backend.infer("ann", trial.inputs)[:, 0]
         cutoffs.append(youden_cutoff(trial.cancer[~own], scores[~own]))
         risks[own], recalled[own] = scores[own], scores[own] >= cutoffs[-1]
@@ -95,10 +97,12 @@ def evaluate_ann(data: Path, repositories: list[Path]) -> Section:
             "Cancer within a year", {"ANN": (cancer, risks), "Lung-RADS": (cancer, rules), "Brock": (cancer, brocks)}
         ),
         plots.calibration("ANN", cancer, risks, (0.003, 0.01, 0.03, 0.1, 0.2, 0.35)),
-        plots.bars("Permutation importance", "Fall in AUC", dict(zip(INPUTS, np.mean(falls, axis=0), strict=True))),
+        plots.bars(
+            "Permutation importance", "Fall in AUC", dict(zip(trial.names, np.mean(falls, axis=0), strict=True))
+        ),
     ]
     method = (
         f"{len(cancer):,} screens with {cancer.sum()} cancers, of {fold_names(backends)} by participant, "
-        "from the trial radiologists' measurements."
+        "from the radiologists' measurements."
     )
     return Section("Risk ANN", method, figures, pictures)

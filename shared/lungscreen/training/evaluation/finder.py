@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from lungscreen.api import find_nodules, screen
-from lungscreen.imaging.studies import Study, find_studies
+from lungscreen.errors import InputError
+from lungscreen.imaging.studies import Study, find_studies, only_study
 from lungscreen.inference.backend import Backend
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE
 from lungscreen.training.backgrounds import unseen_patient
 from lungscreen.training.cubes import POSITION, load_cubes, read_nodule_table, volume_paths
 from lungscreen.training.evaluation import plots
-from lungscreen.training.evaluation.sections import Figure, Section, by_unseen_fold, fold_names
+from lungscreen.training.evaluation.sections import Figure, Section, by_unseen_fold, fold_names, unseen_scan
 from lungscreen.training.evaluation.statistics import proportion, rate
 
 MIN_REACH_MM = 3.0
@@ -45,9 +46,15 @@ def evaluate_finder(data: Path, repositories: list[Path]) -> Section:
     backends, table = by_unseen_fold(repositories, "finder", "verifier", "outliner"), read_nodule_table(data)
     nodules = pd.concat([_nodule_scores(data, fold, backend) for fold, backend in backends.items()])
     scores, large = nodules["score"].to_numpy(), (nodules["long_mm"] + nodules["short_mm"]).to_numpy() >= 12
-    unseen = volume_paths(data)[unseen_patient(data)]
-    studies = [study for study in find_studies([unseen, data / "scans"]) if not study.refusal]
-    runs = [(study, backend) for study in studies for backend in backends.values()]
+    left_out = [
+        (volume_paths(data)[patient], backend)
+        for repository, backend in zip(repositories, backends.values(), strict=True)
+        if (patient := unseen_patient(data, unseen_scan(repository)))
+    ]
+    runs = [(only_study(path), backend) for path, backend in left_out]
+    runs += [(scan, b) for scan in find_studies([data / "scans"]) if not scan.refusal for b in backends.values()]
+    if not runs:
+        raise InputError("no whole scan is unseen by both the finder and the verifier")
     false = [
         s
         for study, backend in runs
@@ -69,11 +76,9 @@ def evaluate_finder(data: Path, repositories: list[Path]) -> Section:
         Figure("Found at the default threshold", found(scores >= DEFAULT_MIN_SCORE)),
         Figure("False a scan at the default threshold", f"{rate(count, len(runs)).text(1)}, {count} in {len(runs)}"),
     ]
-    if not (table["patient_id"] == unseen_patient(data)).any():
-        calls = [screen(unseen, None, backend).lung_rads for backend in backends.values()]
-        figures.append(
-            Figure("Lung-RADS of the unseen nodule-free scan", ", ".join(call.category for call in calls if call))
-        )
+    results = [screen(path, None, backend) for path, backend in left_out]
+    if calls := [r.lung_rads.category for r in results if r.lung_rads and r.patient.id not in set(table["patient_id"])]:
+        figures.append(Figure("Lung-RADS of each unseen nodule-free scan", ", ".join(calls)))
     steps = np.arange(len(thresholds)) / len(runs)
     curves = {
         name: (steps, (part > thresholds[:, None]).mean(axis=1))
@@ -81,7 +86,8 @@ def evaluate_finder(data: Path, repositories: list[Path]) -> Section:
     }
     method = (
         f"Nodules of {SCORED_READERS} or more readers in {fold_names(backends)}, each sought in its own cube; a hit "
-        f"lies within its radius, or {MIN_REACH_MM:.0f} mm. False positives are counted on {len(studies)} whole scans, "
+        f"lies within its radius, or {MIN_REACH_MM:.0f} mm. False positives are counted in {len(runs)} runs on "
+        f"{len({study.uid for study, _ in runs})} whole scans that were left out, "
         "so the operating points are rough. The baseline is a single-stage U-Net. This is not LUNA16's protocol."
     )
     return Section("Finder", method, figures, [plots.froc(curves)])

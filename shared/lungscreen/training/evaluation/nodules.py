@@ -176,7 +176,7 @@ def evaluate_nodules(data: Path, repositories: list[Path], work: Path) -> list[S
         baselines = {
             path.name: by_unseen_fold([path], model)[fold]
             for path, model in trained.items()
-            if unseen_fold(path, (model,)) == fold
+            if unseen_fold(path, (model,)) == fold and not path.name.endswith("leaky")
         }
         tables.append(cubes.table.join(pd.DataFrame(_assess(cubes, backend, baselines))))
     table = pd.concat(tables, ignore_index=True)

@@ -7,9 +7,12 @@ import jinja2
 
 from lungscreen.training.evaluation.ann import evaluate_ann
 from lungscreen.training.evaluation.finder import evaluate_finder
+from lungscreen.training.evaluation.leak import evaluate_leak
 from lungscreen.training.evaluation.lobes import evaluate_lobes
 from lungscreen.training.evaluation.nodules import evaluate_nodules
 from lungscreen.training.evaluation.sections import Section
+
+FOLDERS = {"finder": "volumes", "nodules": "lidc_nodules", "lobes": "lobe_masks", "ann": "nlst"}
 
 
 def evaluate_models(
@@ -17,12 +20,13 @@ def evaluate_models(
 ) -> list[Section]:
     parts: dict[str, Callable[[], list[Section]]] = {
         "finder": lambda: [evaluate_finder(data, repositories)],
-        "nodules": lambda: evaluate_nodules(data, repositories, work),
+        "nodules": lambda: evaluate_nodules(data, repositories, work) + evaluate_leak(data, repositories[0], work),
         "lobes": lambda: [evaluate_lobes(data)],
         "ann": lambda: [evaluate_ann(data, repositories)],
     }
     sections = []
-    for name in only or parts:
+    present = ["ann"] if data.is_file() else [name for name, folder in FOLDERS.items() if (data / folder).is_dir()]
+    for name in only or present or parts:
         log(f"Scoring: {name}")
         sections += parts[name]()
     return sections

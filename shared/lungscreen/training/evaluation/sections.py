@@ -3,9 +3,11 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lungscreen.errors import InputError
-from lungscreen.inference.backend import Backend, newest_model_file, open_backend
+from lungscreen.inference.backend import Backend, open_backend
+from lungscreen.inference.repository import newest_model_file
 from lungscreen.training.job import TRAINING_RECORD
 
 
@@ -29,9 +31,18 @@ class Section:
     plots: list[str] = field(default_factory=list)  # SVG
 
 
+def _record(repository: Path, model: str) -> dict[str, Any]:
+    return json.loads(newest_model_file(repository, model).with_name(TRAINING_RECORD).read_text())
+
+
+def unseen_scan(repository: Path) -> int | None:
+    """Where none is recorded, it was the last."""
+    places = {_record(repository, model).get("unseen_scan", -1) for model in ("finder", "verifier")}
+    return places.pop() if len(places) == 1 else None
+
+
 def unseen_fold(repository: Path, models: tuple[str, ...]) -> int:
-    records = (newest_model_file(repository, model).with_name(TRAINING_RECORD) for model in models)
-    folds = {json.loads(record.read_text())["test_fold"] for record in records}
+    folds = {_record(repository, model)["test_fold"] for model in models}
     if len(folds) > 1 or None in folds:
         raise InputError(
             f"no fold is unseen by all of {', '.join(models)} in {repository}: train them with one --test-fold"

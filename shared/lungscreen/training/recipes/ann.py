@@ -7,7 +7,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.risk.ann import INPUTS
+from lungscreen.errors import InputError
+from lungscreen.risk.site_ann import SITE_INPUTS, UNKNOWN
 from lungscreen.training.fitting import Batch, fit
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor
@@ -20,14 +21,17 @@ CANCER_WEIGHT = 2.0
 CANCERS_A_BATCH = 128
 
 
-def build(inputs: int) -> keras.Model:
-    values = keras.Input((inputs,))
+def build(inputs: np.ndarray) -> keras.Model:
+    values = given = keras.Input(inputs.shape[1:])
+    if inputs.shape[1] == len(SITE_INPUTS):
+        means = np.ma.masked_equal(inputs, UNKNOWN).mean(axis=0).filled(0).astype(np.float32)
+        values = given + ops.relu(-given) * (means - UNKNOWN)
 
     def member() -> Tensor:
         hidden = layers.Dense(10, activation="relu")(layers.Dense(10, activation="relu")(values))
         return layers.Dense(1, bias_initializer=keras.initializers.Constant(-4.0))(layers.Dropout(0.1)(hidden))
 
-    return keras.Model(values, layers.Concatenate()([member() for _ in range(MEMBERS)]))
+    return keras.Model(given, layers.Concatenate()([member() for _ in range(MEMBERS)]))
 
 
 def _loss(truth: Tensor, logits: Tensor) -> Tensor:
@@ -38,6 +42,8 @@ def train(job: Job) -> keras.Model:
     trial = load_trial(job.data)
     learning = np.isin(trial.folds, job.training_folds)
     inputs, cancer = trial.inputs[learning], trial.cancer[learning]
+    if not 0 < cancer.sum() < len(cancer):
+        raise InputError("the training folds must hold screens with and without cancer")
     # Cancers are drawn more often than they occur, for a steadier gradient, and weighted back to two against one.
     counts = np.array([CANCERS_A_BATCH, BATCH - CANCERS_A_BATCH])
     weights = np.array([CANCER_WEIGHT * cancer.mean(), 1 - cancer.mean()]) * BATCH / counts
@@ -48,9 +54,7 @@ def train(job: Job) -> keras.Model:
         return inputs[np.concatenate([rng.choice(group, n) for group, n in zip(groups, counts, strict=True)])], truth
 
     optimizer = partial(keras.optimizers.Adam, weight_decay=0.3)
-    members = fit(
-        job, "ann", partial(build, len(INPUTS)), _loss, next_batch, STEPS, 3e-3, optimizer, precision="float32"
-    )
+    members = fit(job, "ann", partial(build, inputs), _loss, next_batch, STEPS, 3e-3, optimizer, precision="float32")
     # The class weight and dropout bias the odds; one shift makes the mean risk equal the cancer rate.
     logits, shift = members.predict_on_batch(inputs), -math.log(CANCER_WEIGHT)
     for _ in range(20):

@@ -73,7 +73,8 @@ def train(job: Job) -> keras.Model:
     radiomics = np.array(
         [ct2rep_input(samples.nodules[row].radiomics, None)[:RADIOMICS] for row in np.flatnonzero(usable)]
     )
-    scans = [path for patient, path in volume_paths(job.data).items() if patient != unseen_patient(job.data)]
+    unseen = unseen_patient(job.data, job.unseen_scan)
+    scans = [path for patient, path in volume_paths(job.data).items() if patient != unseen]
     positions, locations = map(np.concatenate, zip(*(sample_positions(scan, 3000) for scan in scans), strict=True))
     classes = np.hstack(
         [np.eye(len(TEXTURES))[ratings.type_classes(table)], np.eye(len(MARGINS))[ratings.margin_classes(table)]]

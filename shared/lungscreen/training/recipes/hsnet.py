@@ -6,13 +6,14 @@ import keras
 import numpy as np
 from keras import layers
 
-from lungscreen.inference.backend import HSNET_CROP
 from lungscreen.inference.hsnet import OUTPUTS, crop_voxel_mm, size_level
+from lungscreen.inference.signatures import HSNET_CROP
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.classifying import Design, train_classifier
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, conv, residual, scaled
 from lungscreen.training.outlined import Outlined
+from lungscreen.training.summaries import summaries
 
 STEPS = 2500
 
@@ -26,10 +27,15 @@ def build(design: Design) -> keras.Model:
     crop = keras.Input((*[HSNET_CROP] * 3, 3))
     x = scaled(crop[..., :1] if design.as_published else crop)
     shared = None if design.separate_trunks else _trunk(x)
-    activations = [
-        layers.Dense(32, activation="relu")(layers.Dropout(0.2)(_trunk(x) if shared is None else shared))
-        for _ in OUTPUTS[1:]
-    ]
+    figures = None if design.as_published else summaries(crop)
+
+    def activation() -> Tensor:
+        seen = layers.Dropout(0.2)(_trunk(x) if shared is None else shared)
+        if figures is not None:
+            seen = layers.Concatenate()([seen, layers.Dense(48, activation="relu")(figures)])
+        return layers.Dense(32, activation="relu")(seen)
+
+    activations = [activation() for _ in OUTPUTS[1:]]
     attributes = [layers.Dense(1, dtype="float32")(activation) for activation in activations]
     joined = layers.Dense(64, activation="relu")(layers.Dropout(0.2)(layers.Concatenate()(activations)))
     return keras.Model(

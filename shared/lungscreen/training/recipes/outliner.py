@@ -4,7 +4,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.inference.backend import OUTLINER_CROP
+from lungscreen.inference.signatures import OUTLINER_CROP
 from lungscreen.nodules.outlining import FIRST_VOXEL_MM, voxel_for
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.fitting import Batch, fit

@@ -6,14 +6,15 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.inference.backend import SCCNN_ATTENTION, SCCNN_SLAB
 from lungscreen.inference.sccnn import OUTPUTS, VIEWS, cut_slab, slab_voxel_mm
+from lungscreen.inference.signatures import SCCNN_ATTENTION, SCCNN_SLAB
+from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.classifying import Design, train_classifier
-from lungscreen.training.cubes import CUBE
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, conv, residual, scaled
 from lungscreen.training.outlined import Outlined
+from lungscreen.training.summaries import summaries
 
 STEPS = 3500
 
@@ -36,6 +37,8 @@ def build(design: Design) -> keras.Model:
     x = block(conv(x, 32, kernel=2, stride=2))
     x = conv(conv(x, 64, kernel=2, stride=2), 32, kernel=1)
     x = layers.Dense(96, activation="relu")(layers.Dropout(0.3)(layers.Flatten()(x)))
+    if not design.as_published:
+        x = layers.Concatenate()([x, layers.Dense(48, activation="relu")(summaries(slab))])
     logits = layers.Dense(len(OUTPUTS), dtype="float32")(layers.Dense(48, activation="relu")(layers.Dropout(0.1)(x)))
     attention = layers.Reshape((SCCNN_ATTENTION**2,))(ops.mean(where, axis=1))
     return keras.Model(slab, layers.Concatenate(dtype="float32")([logits, attention]))

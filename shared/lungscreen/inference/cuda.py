@@ -1,0 +1,36 @@
+"""One ONNX file on ONNX Runtime's CUDA provider, which the extra `gpu` installs."""
+
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+PROVIDER = "CUDAExecutionProvider"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when onnxruntime loads
+
+
+@cache
+def has_cuda() -> bool:
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not Path("/dev/nvidiactl").exists() or not find_spec("onnxruntime"):
+        return False
+    import onnxruntime
+
+    return PROVIDER in onnxruntime.get_available_providers()
+
+
+class CudaNetwork:
+    def __init__(self, model_file: Path) -> None:
+        import onnxruntime
+
+        # Without TF32, answers stay those of float32. The runtime falls back to the CPU if CUDA does not start.
+        options = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
+        self._session = onnxruntime.InferenceSession(model_file, None, [(PROVIDER, options), "CPUExecutionProvider"])
+        self.device = "gpu" if PROVIDER in self._session.get_providers() else "cpu"
+        sizes = self._session.get_inputs()[0].shape[1:]
+        self.input_shape = tuple(size if isinstance(size, int) else -1 for size in sizes)
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        return np.asarray(self._session.run(None, {"input": batch})[0])

@@ -1,0 +1,1 @@
+"""From a site's scans and outlines to a data folder for training."""
