@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: demo test lint bench lock system-packages
+.PHONY: demo test lint bench chaos load lock system-packages
 
 demo: $(VENV)/product
 	$(BIN)/lungscreen demo
@@ -20,9 +20,16 @@ lint: $(VENV)/development
 bench: system-packages $(VENV)/development
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
+chaos: system-packages $(VENV)/development
+	$(BIN)/lungscreen triton --install-only
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+load: system-packages $(VENV)/development
+	$(BIN)/python -m tests.load $(ARGS)
+
 # Needs uv.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o requirements.lock
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra pyradiomics --no-header --no-annotate pyproject.toml -o requirements.lock
 
 system-packages:
 	@bash .ci/system-packages

@@ -12,6 +12,7 @@ from lungscreen.inference.backend import open_backend
 from lungscreen.phantom import DEMO_PATIENT, chest_phantom
 from lungscreen.pipeline import Options, analyse
 from tests.support.needs import DATA, need
+from tests.support.peers import Postgres, Seaweed
 from tests.support.servers import Triton
 
 settings.register_profile(
@@ -73,4 +74,16 @@ def real_drafts(real_scans, backend):
 @pytest.fixture(scope="session")
 def triton(tmp_path_factory):
     with Triton(tmp_path_factory.mktemp("triton")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory):
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
         yield server

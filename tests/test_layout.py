@@ -1,7 +1,7 @@
 import ast
 
 from lungscreen_services.runtime.settings import Settings
-from lungscreen_services.runtime.stages import STAGES
+from lungscreen_services.runtime.stages import QUEUES
 from tests.support.needs import ROOT
 
 
@@ -27,7 +27,7 @@ def test_the_library_knows_no_service_queue_database_or_web_framework():
 
 
 def test_no_service_imports_another():
-    for service in (*STAGES, "gateway", "runtime"):
+    for service in (*QUEUES, "gateway", "receiver", "delivery", "consumer", "runtime"):
         names = imports(ROOT / "services" / "lungscreen_services" / service)
         assert {name.split(".")[1] for name in names if name.startswith("lungscreen_services.")} <= {service, "runtime"}
 

@@ -2,12 +2,12 @@
 
 import io
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import IO
 
 import numpy as np
 
-from lungscreen.imagery import Imagery
+from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Result
 from lungscreen.tables import write_csv
 
@@ -24,16 +24,16 @@ COLUMNS = (
 )
 
 
-def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, Imagery]]) -> None:
+def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, Mapping[int, NoduleView]]]) -> None:
     """A zip from each exam's signed result, the models' draft and its pixels: a table, and a cube for each row."""
     rows: list[list[object]] = []
     patients: dict[str, int] = {}
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
-        for signed, drafted, imagery in exams:
+        for signed, drafted, views in exams:
             patient = patients.setdefault(signed.patient.id or signed.study_uid, len(patients) + 1)
             by_number = {nodule.number: nodule for nodule in drafted.nodules}
             for nodule in signed.nodules + signed.rejected:
-                image, mask = imagery.views[nodule.number].training_cubes(nodule.center_mm)
+                image, mask = views[nodule.number].training_cubes(nodule.center_mm)
                 name, model = f"cubes/{len(rows) + 1}.npz", by_number.get(nodule.number)
                 with archive.open(name, "w") as member:
                     np.savez(member, image=image, mask=mask)

@@ -12,7 +12,8 @@ from typing import IO
 def replacing(path: Path, durable: bool = False) -> Iterator[IO[bytes]]:
     """Readers see the old file or the new one. `durable` also waits until the new one would survive a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(4)}.partial")
+    # Searches for images pass over names that start so, which matters if this process dies here.
+    partial = path.with_name(f"._{secrets.token_hex(4)}.partial")
     try:
         with partial.open("wb") as stream:
             yield stream

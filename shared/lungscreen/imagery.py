@@ -1,6 +1,8 @@
 """The pixels kept beside a result: for later stages, for the viewer, and for later exams to register to."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +17,7 @@ from lungscreen.nodules.views import NoduleView, pack_patches, unpack_patches
 from lungscreen.records import Result
 
 MARGIN_MM = 24.0
-REGION_FILE = "region.npy"
+REGION_FILE, LUNGS_FILE = "region.npy", "lungs.npz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,26 +44,49 @@ class Imagery:
     views: dict[int, NoduleView]  # by nodule number
 
 
-def save_region(region: Region, folder: Path, durable: bool = False) -> None:
-    with replacing(folder / REGION_FILE, durable) as stream:
+def save_region(region: Region, folder: Path) -> None:
+    with replacing(folder / REGION_FILE) as stream:
         np.save(stream, region.volume.hu.astype("<i2", copy=False))
     # The large array stays a plain .npy, which can be mapped; one voxel of it carries its grid here.
     corner = Patch(region.volume.hu, region.volume.grid).cropped((slice(0, 1),) * 3)
-    write_file(folder / "lungs.npz", pack_patches(region.sides, corner), durable)
+    write_file(folder / LUNGS_FILE, pack_patches(region.sides, corner))
 
 
-def save_views(views: Iterable[tuple[int, NoduleView]], folder: Path, durable: bool = False) -> None:
+def save_views(views: Iterable[tuple[int, NoduleView]], folder: Path) -> None:
     for number, view in views:
-        write_file(folder / f"nodule-{number}.npz", view.to_bytes(), durable)
+        write_file(folder / f"nodule-{number}.npz", view.to_bytes())
+
+
+@contextmanager
+def _as_stored() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError("the images stored beside a result are missing or damaged") from error
+
+
+def load_views(folder: Path, result: Result) -> dict[int, NoduleView]:
+    numbers = [nodule.number for nodule in result.nodules + result.rejected]
+    with _as_stored():
+        return {number: NoduleView.from_bytes((folder / f"nodule-{number}.npz").read_bytes()) for number in numbers}
+
+
+def region_layout(start: bytes) -> tuple[tuple[int, ...], int]:
+    """From the first bytes of the region's file: its shape, and where its voxels begin."""
+    stream = io.BytesIO(start)
+    np.lib.format.read_magic(stream)
+    return np.lib.format.read_array_header_1_0(stream)[0], stream.tell()
+
+
+def region_grid(shape: tuple[int, ...], lungs_file: bytes) -> Grid:
+    corner = unpack_patches(lungs_file)[1].grid
+    return Grid(shape, corner.spacing_mm, corner.origin_mm)
 
 
 def load_imagery(folder: Path, result: Result) -> Imagery:
-    """The region is mapped, not read, so this is cheap for stages that never touch it."""
-    try:
-        sides, corner = unpack_patches((folder / "lungs.npz").read_bytes())
+    """The region is mapped, not read, so this is cheap for those who never touch it."""
+    with _as_stored():
+        lungs = (folder / LUNGS_FILE).read_bytes()
         hu = np.asarray(np.load(folder / REGION_FILE, mmap_mode="c"))
-        numbers = [nodule.number for nodule in result.nodules + result.rejected]
-        views = {number: NoduleView.from_bytes((folder / f"nodule-{number}.npz").read_bytes()) for number in numbers}
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError("the images stored beside a result are missing or damaged") from error
-    return Imagery(Region(Volume(hu, Grid(hu.shape, corner.grid.spacing_mm, corner.grid.origin_mm)), sides), views)
+        region = Region(Volume(hu, region_grid(hu.shape, lungs)), unpack_patches(lungs)[0])
+    return Imagery(region, load_views(folder, result))

@@ -46,11 +46,12 @@ def preprocess(
     backend: Backend,
     given: Sequence[Given] = (),
     min_score: float = DEFAULT_MIN_SCORE,
+    chest: Chest | None = None,
 ) -> tuple[Result, Imagery]:
     own = [nodule for nodule in given if nodule.belongs_to(study)]
     if len(own) > limits.MAX_NODULES:
         raise RefusedError(f"{len(own):,} nodules were given, and the limit is {limits.MAX_NODULES:,}")
-    chest = load_chest(study)
+    chest = chest or load_chest(study)
     sides, notes = chest.lungs.sides, list(_notes(chest))
     surveyor = Surveyor(Region.cut(chest.volume, sides), chest.volume)
     if own:

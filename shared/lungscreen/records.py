@@ -294,6 +294,7 @@ class Result(Record):
     rejected: list[Nodule] = []
     comparison: Comparison | None = None
     not_compared: list[str] = []  # why an earlier CT on record was not used
+    prior_awaited: bool = False  # one is known of and not here; it sets the flag, which a reader may clear
     flags: list[ExamFlag] = []
     other_findings: list[OtherFinding] = []
     comment: str = ""

@@ -183,17 +183,17 @@ def _rows(name: str, lines: Lines, header: Sequence[str | None], width: int, col
 def parse_table(
     stream: IO[bytes], name: str, required: Iterable[str], optional: Iterable[str] = (), aliases: Mapping[str, str] = {}
 ) -> list[Row]:
-    """The rows under the first line that names every required column. Other columns are ignored."""
+    """The rows under the first line that names every required column; `a or b` needs either. Others are ignored."""
     needed = list(required)
     columns = {normalise(alias): column for alias, column in aliases.items()}
-    columns |= {normalise(column): column for column in (*needed, *optional)}
+    columns |= {normalise(column): column for names in (*needed, *optional) for column in names.split(" or ")}
     missing = needed
     try:
         data = _read_bytes(stream, name)
         for lines in _sheets(data, name) if data.startswith(b"PK\x03\x04") else _csv_readings(data):
             for _, cells in itertools.islice(lines, HEADER_WITHIN_ROWS):
                 header = [columns.get(normalise(cell)) for cell in cells]
-                absent = [column for column in needed if column not in header]
+                absent = [column for column in needed if not set(column.split(" or ")) & set(header)]
                 if not absent:
                     _check_spelling(name, cells, columns)
                     return _rows(name, lines, header, len(cells), columns)

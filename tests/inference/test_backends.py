@@ -29,7 +29,7 @@ def test_the_models_weigh_under_40_mb():
 @pytest.mark.parametrize("model", SIGNATURES)
 def test_triton_answers_like_this_process_at_every_batch_size(triton, backend, model):
     remote, limit = open_backend(triton.url), SIGNATURES[model].max_batch
-    assert (remote.max_batch(model), remote.version(model)) == (limit, backend.version(model))
+    assert (remote.served(model).max_batch, remote.version(model)) == (limit, backend.version(model))
     for count in (0, 1, limit, limit + 1):
         answer = remote.infer(model, inputs(model, count))
         assert len(answer) == count

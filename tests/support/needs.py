@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from lungscreen_services.runtime.settings import cache_folder
+
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("TEST_DATA", ROOT.parent / "shared" / "data"))
 REFERENCE = DATA.parent / "reference"
@@ -16,6 +18,12 @@ def need(present, what):
 
 
 def program(*names):
-    found = next(filter(None, map(shutil.which, names)), None)
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        cache_folder() / "tools" / "bin",
+        *Path("/usr/lib").glob("postgresql/*/bin"),
+    ]
+    found = next(filter(None, (shutil.which(name, path=os.pathsep.join(map(str, folders))) for name in names)), None)
     need(found, names[0])
     return found

@@ -2,19 +2,40 @@
 
 import csv
 import math
+from functools import cache
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from lungscreen import Volume
-from lungscreen.imaging.dicom.writing import ct_slices
+from lungscreen.imaging.dicom.writing import ct_slices, write_series
 from lungscreen.imaging.volume import Grid
+from lungscreen.phantom import Ball, add_balls
 
 
 def small_volume(slices=8):
     hu = np.random.default_rng(0).integers(-1000, 1500, (slices, 12, 10))
     return Volume.from_array(hu, (0.7, 0.8, 2.5), (-10.0, 20.0, -100.0))
+
+
+@cache
+def small_chest(mm=9.0):
+    """A chest with one nodule, of a child's size so that it is screened in a fraction of the time."""
+    grid = Grid((1, 1, 1), (200.0, 130.0, 150.0), (0.0, 0.0, 0.0)).respaced((1.3, 1.3, 1.6))
+    x, y, z = np.moveaxis(grid.to_mm(np.moveaxis(np.indices(grid.shape), 0, -1)), -1, 0)
+    hu = np.where((x / 95) ** 4 + (y / 60) ** 4 > 1, -1000, 40)
+    hu[((np.abs(x) - 48) / 33) ** 2 + (y / 44) ** 2 + (z / 58) ** 2 < 1] = -850
+    noisy = ndimage.gaussian_filter(hu + np.random.default_rng(0).normal(0, 50, grid.shape), 0.6)
+    return add_balls(
+        Volume.from_array(noisy, grid.spacing_mm, grid.origin_mm), [Ball((-45, 12, -18), mm)] if mm else []
+    )
+
+
+def exam(folder, patient, day="20260301", mm=9.0, **attributes):
+    """The small chest as one patient's exam."""
+    attributes = {"PatientID": patient, "StudyDate": day, "AccessionNumber": f"{patient}{day[2:4]}", **attributes}
+    return write_series(small_chest(mm), folder / f"{patient}-{day}-{mm}", patient + day, **attributes)
 
 
 def small_series(seed="small", volume=None, **attributes):

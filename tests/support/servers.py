@@ -1,6 +1,9 @@
 """Real servers on loopback, started with the commands that users type."""
 
+import contextlib
 import io
+import itertools
+import json
 import os
 import signal
 import socket
@@ -17,8 +20,10 @@ from lungscreen.inference.backend import open_backend
 from tests.support.needs import program
 
 COMMAND = [sys.executable, "-m", "lungscreen_services"]
+PATIENCE_SECONDS = int(os.environ.get("TEST_PATIENCE", 180))
 KEY = "a-key-for-tests"
 PASSWORD = "a password for tests"
+_ports = itertools.cycle(range(_first := 10_000 + os.getpid() % 100 * 200, _first + 200))
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -36,15 +41,17 @@ def launch_chromium(playwright):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the range that outgoing connections take theirs from, so that it stays free while a server restarts."""
+    for port in _ports:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
-def wait_for(condition, what, seconds=180):
+def wait_for(condition, what, seconds=PATIENCE_SECONDS, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 
@@ -57,10 +64,29 @@ def zipped(*folders):
     return buffer.getvalue()
 
 
+def write_site(path, **entries):
+    def toml(value):
+        if isinstance(value, dict):
+            return "{ " + ", ".join(f"{key} = {toml(item)}" for key, item in value.items()) + " }"
+        return json.dumps(value, default=str, ensure_ascii=False)
+
+    path.write_text("".join(f"{key} = {toml(value)}\n" for key, value in entries.items()))
+    return path
+
+
+def environment_of(**settings):
+    return os.environ | {f"LUNGSCREEN_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def command(*arguments, **settings):
+    arguments = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(arguments, env=environment_of(**settings), capture_output=True, text=True, check=False)
+
+
 class Process:
     def __init__(self, log, arguments, **settings):
         self.log, self.arguments = log, list(map(str, arguments))
-        self.settings = {f"LUNGSCREEN_{name.upper()}": str(value) for name, value in settings.items()}
+        self.settings = settings
 
     def is_ready(self):
         return True
@@ -68,7 +94,7 @@ class Process:
     def start(self):
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, *self.arguments], env=os.environ | self.settings, stdout=log, stderr=log
+                [*COMMAND, *self.arguments], env=environment_of(**self.settings), stdout=log, stderr=log
             )
         try:
             wait_for(lambda: self.process.poll() is not None or self.is_ready(), self.arguments[0], 240)
@@ -89,10 +115,12 @@ class Process:
 
 
 class Triton(Process):
-    def __init__(self, folder):
+    def __init__(self, folder, **settings):
         port, self.metrics_port = free_port(), free_port()
         self.url = f"127.0.0.1:{port}"
-        super().__init__(folder / "triton.log", ["triton", "--port", port, "--metrics-port", self.metrics_port])
+        super().__init__(
+            folder / "triton.log", ["triton", "--port", port, "--metrics-port", self.metrics_port], **settings
+        )
 
     def is_ready(self):
         try:
@@ -105,8 +133,9 @@ class Triton(Process):
 class Service(Process):
     def __init__(self, folder, command="serve", **settings):
         program("redis-server", "valkey-server")
-        port, self.data = free_port(), folder / "data"
-        self.url = f"http://127.0.0.1:{port}"
+        folder.mkdir(exist_ok=True)
+        self.port = port = free_port()
+        self.url, self.data = f"http://127.0.0.1:{port}", folder / "data"
         super().__init__(
             folder / f"{command}.log", [command, "--data", self.data, "--port", port], **{"api_key": KEY, **settings}
         )
@@ -138,6 +167,26 @@ class Service(Process):
 
     def finished(self, study_id):
         return wait_for(lambda: (state := self.state(study_id))["stage"] is None and state, "the study")
+
+    def studies(self, search="", show="all"):
+        return self.client.post("/v1/worklist", json={"search": search, "show": show}).json()["studies"]
+
+    def draft_of(self, search):
+        """Once the worklist has exactly one, and nothing else is under way for it."""
+        [found] = wait_for(
+            lambda: (all := self.studies(search, "open")) and not any(s["stage"] for s in all) and all, search
+        )
+        return self.state(found["id"])
+
+    def sign(self, state):
+        self._reader = getattr(self, "_reader", None) or self.log_in("signer", "reader")
+        response = self._reader.post(f"/v1/studies/{state['id']}/sign", json={"revision": state["revision"]})
+        assert response.is_success, response.text
+        return response.json()
+
+    def run(self, *arguments):
+        """A command, as this service's operator or client would type it."""
+        return command(*arguments, **self.settings, url=self.url)
 
     def log_in(self, username, *roles):
         user = {"username": username, "name": f"Test {username}", "password": PASSWORD, "roles": roles}

@@ -40,7 +40,7 @@ def test_no_patient_is_in_two_folds_and_the_whole_scans_are_in_none(data, small_
     assert not {"LIDC-IDRI-0001", "LIDC-IDRI-0003"} & set(table["patient_id"])
     trial = load_trial(small_data)
     assert pd.Series(trial.folds).groupby(trial.participants).nunique().max() == 1
-    assert len(load_backgrounds(small_data)[0]) == 1
+    assert len(load_backgrounds(small_data, -1)[0]) == 1
 
 
 def test_every_model_trains_exports_and_resumes(small_data, tmp_path, capsys):

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lungscreen.errors import LungscreenError
+from lungscreen.reporting.exports import FORMATS
 from lungscreen.version import VERSION
-from lungscreen_services.runtime.stages import STAGES
+from lungscreen_services.runtime.stages import QUEUES
 
 USAGE_ERROR, INTERRUPTED = 2, 130
 
@@ -26,6 +27,17 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _days(text: str) -> int:
+    return 0 if text == "0" else _count(text)
+
+
+def _formats(text: str) -> list[str]:
+    names = text.lower().replace(",", " ").split()
+    if not names or not set(names) <= {"all", *FORMATS}:
+        raise argparse.ArgumentTypeError(f"{text!r} is not `all`, or some of {','.join(FORMATS)}")
+    return list(FORMATS) if "all" in names else names
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="lungscreen", description="From a chest CT to a draft Lung-RADS report.")
     parser.add_argument("--version", action="version", version=f"lungscreen {VERSION}")
@@ -40,6 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
     demo = command("demo", "run:demo", "screen a generated chest with nodules of known size")
     serve = command("serve", "serve:serve", "run the whole service on this machine, until Ctrl-C")
     submit = command("submit", "submit:submit", "send studies to a running service")
+    batch = command("batch", "batch:batch", "list batches, or follow and steer one")
     cases = command("lung-rads", "tables:lung_rads", "categorise a table of findings; CSV out")
     risk = command("risk", "tables:risk", "score tables of screens and nodules; CSV out")
     prepare = command("prepare", "models:prepare", "make training data from scans with LIDC's XML or with SEGs")
@@ -49,9 +62,22 @@ def build_parser() -> argparse.ArgumentParser:
     triton = command("triton", "triton:triton", "set up and start a Triton server, until Ctrl-C")
     gateway = command("gateway", "alone:gateway", "run the gateway alone")
     worker = command("worker", "alone:worker", "run one stage's worker alone")
+    servers = {
+        name: command(name, "alone:server", f"run {what} alone")
+        for name, what in (
+            ("receiver", "the DICOM receiver"),
+            ("delivery", "the outbox"),
+            ("consumer", "the AMQP intake"),
+        )
+    }
+    doctor = command("doctor", "doctor:doctor", "check the settings, every dependency and one real inference")
+    backup = command("backup", "keeping:backup", "write the database and all stored files to one file")
+    restore = command("restore", "keeping:restore", "fill a new installation from a backup")
+    purge = command("purge", "keeping:purge", "remove the images of old studies that are done with")
+    erase = command("erase", "keeping:erase", "remove everything about one patient")
 
-    for each in (run, submit):
-        each.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a folder, zip, DICOM file or NIfTI")
+    for each, count in ((run, "+"), (submit, "*")):
+        each.add_argument("paths", nargs=count, type=Path, metavar="PATH", help="a folder, zip, DICOM file or NIfTI")
         each.add_argument("--json", action="store_true", help="print each study as one line of JSON")
         each.add_argument("--nodules", type=Path, metavar="FILE", help="points (CSV, xlsx) or masks (SEG, NIfTI)")
         each.add_argument("--patients", type=Path, metavar="FILE", help="a table of clinical facts by patient_id")
@@ -59,20 +85,49 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--lung-rads", choices=("2022", "1.1"), help="the version (default: 2022)")
     run.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each study")
     run.add_argument("--prior", type=Path, metavar="DIR", help="an earlier --out folder to compare with")
+    run.add_argument(
+        "--export",
+        type=_formats,
+        action="extend",
+        default=[],
+        metavar="FORMATS",
+        help="also write: all, or some of seg,sr,pdf,key,fhir,hl7",
+    )
     demo.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR", help="default: demo")
     submit.add_argument("--wait", action="store_true", help="wait for the drafts")
-    submit.add_argument("--url", help="the service (default: LUNGSCREEN_URL, or http://127.0.0.1:8000)")
+    submit.add_argument("--urgent", action="store_true", help="go ahead of all other studies")
+    submit.add_argument("--list", type=Path, metavar="FILE", help="a table with path, accession or study_uid")
+    for name in ("--accession", "--study-uid"):
+        submit.add_argument(name, nargs="+", action="extend", default=[], help="pull these from an archive")
+    submit.add_argument("--archive", metavar="NAME", help="which one, if the site has several")
+    batch.add_argument("id", nargs="?", metavar="ID")
+    batch.add_argument(
+        "action", nargs="?", default="show", choices=("show", "wait", "pause", "resume", "cancel", "retry")
+    )
+    for each in (submit, batch):
+        each.add_argument("--summary", type=Path, metavar="FILE", help="write the batch's table as CSV")
+        each.add_argument("--url", help="the service (default: LUNGSCREEN_URL, or http://127.0.0.1:8000)")
 
     cases.add_argument("cases", type=Path, metavar="CASES.csv")
     risk.add_argument("screens", type=Path, metavar="SCREENS.csv")
     risk.add_argument("nodules", type=Path, metavar="NODULES.csv")
 
-    worker.add_argument("stage", choices=STAGES)
-    for each in (serve, gateway, worker):
+    worker.add_argument("stage", choices=QUEUES)
+    for name, each in servers.items():
+        each.set_defaults(service=name)
+    for each in (backup, restore):
+        each.add_argument("file", type=Path, metavar="FILE.tar")
+    purge.add_argument("--days", type=_days, required=True, metavar="N", help="how long images are kept after signing")
+    purge.add_argument("--keep-lungs", action="store_true", help="keep what the viewer and later exams need")
+    erase.add_argument("patient_id", metavar="PATIENT_ID")
+    erase.add_argument("--only", nargs="+", default=[], metavar="STUDY", help="where several people share the ID")
+    doctor.add_argument("--data", type=Path, metavar="DIR", help="also check a service's database and store")
+    for each in (serve, gateway, worker, *servers.values(), backup, restore, purge, erase):
         each.add_argument("--data", type=Path, required=True, metavar="DIR", help="the database and stored studies")
     for each in (serve, gateway):
         each.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000")
     serve.add_argument("--workers", type=_count, default=1, metavar="N", help="scans to analyse at once (default: 1)")
+    triton.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1; Triton asks for no credentials")
     triton.add_argument("--port", type=_port, default=8001, metavar="N", help="gRPC (default: 8001)")
     triton.add_argument("--metrics-port", type=_port, default=8002, metavar="N", help="default: 8002")
     triton.add_argument("--install-only", action="store_true", help="set the server up, and do not start it")

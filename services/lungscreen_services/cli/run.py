@@ -1,6 +1,7 @@
 """`lungscreen run` and `lungscreen demo`: every stage in this process."""
 
 import math
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -23,11 +24,16 @@ from lungscreen.pipeline import Options, analyse
 from lungscreen.radiomics.site import load_extractor
 from lungscreen.records import Refusal, Result
 from lungscreen.reporting.content import report_content
+from lungscreen.reporting.exports import export
+from lungscreen.reporting.issue import Issue, Sender
 from lungscreen.reporting.rendering import render
 from lungscreen.reporting.words import TYPES, percent
 from lungscreen_services.cli.terminal import print_table, say
 from lungscreen_services.runtime.settings import Settings, load_settings
+from lungscreen_services.runtime.site import load_site
 from lungscreen_services.runtime.stages import STAGES
+
+EXPORT_FOLDER = "export"
 
 
 @dataclass
@@ -36,7 +42,9 @@ class Batch:
     options: Options
     backend: Backend
     templates: Path | None
+    sender: Sender
     priors: PriorFolder | None = None
+    formats: Sequence[str] = ()
 
     def screen(self, study: Study, on_stage: Callable[[str], None]) -> Result | Refusal:
         folder = self.out / study.folder_name
@@ -44,6 +52,7 @@ class Batch:
             result, imagery = analyse(study, self.options, self.backend, on_stage)
             on_stage("report")
             files = render(result, imagery, self.templates)
+            exports = export(Issue(result, study, imagery.views, files, self.sender), self.formats)
         except Exception as error:  # whatever one study raises, the rest of the batch still gets its reports
             cause = str(error) if isinstance(error, LungscreenError) else f"internal error: {error!r}"
             refusal = Refusal(
@@ -55,7 +64,9 @@ class Batch:
             return refusal
         save_region(imagery.region, folder / IMAGERY_FOLDER)
         save_views(imagery.views.items(), folder / IMAGERY_FOLDER)
-        for name, data in files.items():
+        # An earlier run's exports would not match this result.
+        shutil.rmtree(folder / EXPORT_FOLDER, ignore_errors=True)
+        for name, data in (files | {f"{EXPORT_FOLDER}/{name}": data for name, data in exports.items()}).items():
             write_file(folder / name, data)
         (folder / "refusal.json").unlink(missing_ok=True)
         if self.priors:
@@ -105,7 +116,8 @@ def _batch(settings: Settings, out: Path, options: Options) -> Batch:
         load_extractor(settings.radiomics_parameters)
     out.mkdir(parents=True, exist_ok=True)
     options = replace(options, min_score=settings.min_score, radiomics_parameters=settings.radiomics_parameters)
-    return Batch(out, options, open_backend(settings.triton_url, settings.models), settings.templates)
+    backend = open_backend(settings.triton_url, settings.models)
+    return Batch(out, options, backend, settings.templates, load_site(settings.site).sender)
 
 
 def run(arguments: Namespace) -> int:
@@ -127,7 +139,8 @@ def run(arguments: Namespace) -> int:
         # Oldest first, so that an exam can be the prior of a later one in the same batch.
         studies.sort(key=lambda study: study.exam.date or date.min)
         options = replace(options, prior_of=priors.prior_of)
-    outcomes = replace(_batch(settings, arguments.out, options), priors=priors).screen_all(studies, arguments.json)
+    batch = replace(_batch(settings, arguments.out, options), priors=priors, formats=arguments.export)
+    outcomes = batch.screen_all(studies, arguments.json)
     if not arguments.json:
         _summarise(arguments.out, studies, outcomes)
     return int(any(isinstance(outcome, Refusal) for outcome in outcomes))

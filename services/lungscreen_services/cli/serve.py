@@ -1,4 +1,4 @@
-"""`lungscreen serve`: the gateway, a private Redis and every worker, on one machine."""
+"""`lungscreen serve`: the gateway, a private Redis, every worker and what the site needs, on one machine."""
 
 import fcntl
 import os
@@ -18,7 +18,8 @@ from lungscreen_services.cli.supervisor import Child, stop
 from lungscreen_services.runtime.context import open_database
 from lungscreen_services.runtime.logs import configure_logging
 from lungscreen_services.runtime.settings import PREFIX, load_settings
-from lungscreen_services.runtime.stages import STAGES
+from lungscreen_services.runtime.site import load_site
+from lungscreen_services.runtime.stages import FETCH, STAGES
 
 LOOPBACK = "127.0.0.1"
 FALSE_STARTS = 3
@@ -30,7 +31,7 @@ def _free_port(host: str, port: int = 0) -> int:
             return probe.getsockname()[1]
     except OSError as error:
         raise SetupError(
-            f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}; try another --port"
+            f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}; choose another port"
         ) from error
 
 
@@ -54,13 +55,17 @@ def _is_ready(url: str) -> bool:
 def serve(arguments: Namespace) -> None:
     configure_logging()
     settings, data = load_settings(), arguments.data.resolve()
-    open_database(data).engine.dispose()
+    site, database = load_site(settings.site), open_database(data, settings)
+    database.migrate()
+    database.engine.dispose()
     lock = (data / "serve.lock").open("w")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise SetupError(f"another `lungscreen serve` is using {data}") from None
     _free_port(settings.host, arguments.port)
+    if site.receiver:
+        _free_port(site.receiver.host, site.receiver.port)
     shutil.rmtree(data / "metrics", ignore_errors=True)
 
     environment, brokers = dict(os.environ), []
@@ -69,15 +74,18 @@ def serve(arguments: Namespace) -> None:
         brokers.append(redis)
 
     def service(*words: str) -> Child:
+        # All count into one folder, whose sum the gateway alone exports.
+        own = environment if words[0] == "gateway" else {**environment, f"{PREFIX}METRICS_PORT": ""}
         # -P keeps the working folder off the module path.
         return Child(
             " ".join(words),
             [sys.executable, "-P", "-m", "lungscreen_services", *words, "--data", str(data)],
-            environment,
+            own,
         )
 
     services = [service("gateway", "--port", str(arguments.port))]
     services += [service("worker", stage) for stage in (*STAGES, *["preprocessing"] * (arguments.workers - 1))]
+    services += [service("worker", name) if name == FETCH else service(name) for name in site.services]
     stopping: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, frame: stopping.append(number))

@@ -1,4 +1,4 @@
-"""`lungscreen submit`: send studies to a running service."""
+"""`lungscreen submit`: send studies to a running service, or name them."""
 
 import json
 import tempfile
@@ -10,29 +10,26 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import httpx
-
-from lungscreen.errors import InputError, RefusedError, SetupError, UnavailableError
+from lungscreen.errors import InputError
 from lungscreen.imaging.sources import walk
-from lungscreen_services.cli.terminal import print_table, say
-from lungscreen_services.runtime.settings import load_settings
+from lungscreen.tables import read_table
+from lungscreen_services.cli.batch import follow, items_of, print_states, save_summary
+from lungscreen_services.cli.client import Client
+from lungscreen_services.cli.terminal import say
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.1
+NAMES = ("path", "accession", "study_uid")
+ALIASES = {"accession_number": "accession", "accession_no": "accession", "StudyInstanceUID": "study_uid"}
+State = dict[str, Any]
 
 
-def _call(client: httpx.Client, method: str, path: str, **options: Any) -> Any:
-    try:
-        response = client.request(method, path, **options)
-    except httpx.TransportError as error:
-        raise UnavailableError(f"no answer from {client.base_url}: is `lungscreen serve` running? ({error})") from error
-    if response.status_code == 401:
-        raise SetupError("the service does not accept the key in LUNGSCREEN_API_KEY")
-    if not response.is_success:
-        is_ours = response.headers.get("content-type") == "application/json"
-        raise InputError(
-            f"the service answered {response.status_code}: {response.json().get('detail') if is_ours else ''}"
-        )
-    return response.json()
+def _listed(table: Path) -> Iterator[Path | dict[str, str]]:
+    """A path is on this machine, unless its line names one of the service's folders."""
+    for row in read_table(table, [" or ".join(NAMES)], ("archive", "folder"), ALIASES):
+        cells = {column: text for column, text in row.cells.items() if text}
+        if len(cells.keys() & set(NAMES)) != 1:
+            raise row.error(f"fill in exactly one of {', '.join(NAMES)}")
+        yield table.parent / cells["path"] if "path" in cells and "folder" not in cells else cells
 
 
 @contextmanager
@@ -50,49 +47,56 @@ def _as_files(path: Path) -> Iterator[list[tuple[str, tuple[str, IO[bytes]]]]]:
         yield [("files", ("study.zip", bundle)), *files] if archive.namelist() or not files else files
 
 
-def _upload(client: httpx.Client, path: Path, arguments: Namespace) -> dict[str, Any]:
+def _upload(client: Client, path: Path, arguments: Namespace, batch_id: str | None) -> State:
+    query = {"lung_rads": arguments.lung_rads, "urgent": arguments.urgent, "batch": batch_id}
+    extra = [("nodules", (arguments.nodules.name, arguments.nodules.read_bytes()))] if arguments.nodules else []
     try:
         with _as_files(path) as files:
-            extra = [("nodules", (arguments.nodules.name, arguments.nodules.read_bytes()))] if arguments.nodules else []
-            query = {"lung_rads": arguments.lung_rads} if arguments.lung_rads else {}
-            return _call(client, "POST", "/v1/studies", files=[*files, *extra], params=query) | {"status": "queued"}
-    except (RefusedError, InputError) as error:
-        return {"status": "refused", "reason": str(error)}
+            options = {"files": [*files, *extra], "params": {name: value for name, value in query.items() if value}}
+            state = client.call("POST", "/v1/studies", **options) | {"status": "queued"}
+    except InputError as error:
+        state = {"status": "refused", "reason": str(error)}
+    if not arguments.json:
+        say(f"{state['id']}  {path}" if "id" in state else f"{path}: refused: {state['reason']}", "id" not in state)
+    return state
 
 
-def _finished(client: httpx.Client, study_id: str) -> dict[str, Any]:
-    while (state := _call(client, "GET", f"/v1/studies/{study_id}"))["status"] in ("queued", "running"):
+def _finished(client: Client, study_id: str) -> State:
+    while (state := client.call("GET", f"/v1/studies/{study_id}"))["status"] in ("queued", "running"):
         time.sleep(POLL_SECONDS)
     return state
 
 
 def submit(arguments: Namespace) -> int:
-    settings = load_settings()
-    if settings.api_key is None:
-        raise SetupError("set LUNGSCREEN_API_KEY to the service's key")
-    headers = {"Authorization": f"Bearer {settings.api_key.get_secret_value()}"}
-    url = arguments.url or settings.url
-    # With a transport of its own, the client ignores the environment's proxies, which must not see patients' images.
-    with httpx.Client(base_url=url, headers=headers, timeout=300, transport=httpx.HTTPTransport()) as client:
-        if arguments.patients:
-            _call(client, "POST", "/v1/patients/table", content=arguments.patients.read_bytes())
-        states = []
-        for path in arguments.paths:
-            states.append((path, state := _upload(client, path, arguments)))
-            if not arguments.json:
-                say(
-                    f"{state['id']}  {path}" if "id" in state else f"{path}: refused: {state['reason']}",
-                    "id" not in state,
-                )
-        if arguments.wait:
-            states = [(path, _finished(client, state["id"]) if "id" in state else state) for path, state in states]
-            states += [(path, _finished(client, other)) for path, state in states for other in state.get("related", ())]
+    items = [*arguments.paths, *(_listed(arguments.list) if arguments.list else ())]
+    items += [{name: value} for name in NAMES[1:] for value in getattr(arguments, name)]
+    paths = [item for item in items if isinstance(item, Path)]
+    archive = {"archive": arguments.archive} if arguments.archive else {}
+    orders = [item if "path" in item else archive | item for item in items if isinstance(item, dict)]
+    if not items:
+        raise InputError("there is nothing to submit: give a PATH, --accession, --study-uid, or a --list with lines")
+    if (orders and arguments.nodules) or (arguments.summary and not arguments.wait):
+        raise InputError("--nodules goes with uploads only, and --summary with --wait")
+    client, batch_id = Client(arguments.url), None
+    if arguments.patients:
+        client.call("POST", "/v1/patients/table", content=arguments.patients.read_bytes())
+    if orders or len(paths) > 1 or arguments.summary:
+        new = {"items": orders, "urgent": arguments.urgent, "lung_rads": arguments.lung_rads}
+        batch_id = client.call("POST", "/v1/batches", json=new)["id"]
+        say(f"Batch {batch_id}", stderr=True)
+    states: list[tuple[object, State]] = [(path, _upload(client, path, arguments, batch_id)) for path in paths]
+    if batch_id and arguments.wait:
+        follow(client, batch_id, quietly=arguments.json)
+    if arguments.wait:
+        states = [(path, _finished(client, state["id"]) if "id" in state else state) for path, state in states]
+        states += [(path, _finished(client, other)) for path, state in states for other in state.get("related", ())]
+    if batch_id and orders and (arguments.wait or arguments.json):
+        named = [item for item in items_of(client, batch_id) if item["item"] <= len(orders)]
+        states += [(item["label"], _finished(client, item["id"]) if arguments.wait else item) for item in named]
+    if batch_id and arguments.summary:
+        save_summary(client, batch_id, arguments.summary)
     if arguments.json:
         print(*(json.dumps(state) for _, state in states), sep="\n")
     elif arguments.wait:
-        rows = [
-            (s.get("patient_id") or path, s["status"], s.get("category"), s["reason"] or s["summary"])
-            for path, s in states
-        ]
-        print_table(("Patient", "Status", "Lung-RADS", "Finding"), rows)
+        print_states(states)
     return int(any(state["status"] in ("refused", "failed") for _, state in states))

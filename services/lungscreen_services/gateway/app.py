@@ -1,8 +1,6 @@
-"""The gateway's application, and the sweeper that runs beside it."""
+"""The gateway's application."""
 
 import errno
-import threading
-import time
 from pathlib import Path
 
 import uvicorn
@@ -15,12 +13,29 @@ from starlette.requests import ClientDisconnect
 
 from lungscreen.errors import InputError, LungscreenError
 from lungscreen.version import VERSION
-from lungscreen_services.gateway import accounts, exports, images, operations, patients, programme, reading, studies
+from lungscreen_services.gateway import (
+    accounts,
+    batches,
+    deliveries,
+    downloads,
+    exports,
+    images,
+    keys,
+    operations,
+    patients,
+    programme,
+    reading,
+    stow,
+    studies,
+    trail,
+)
 from lungscreen_services.gateway.guards import Guards
-from lungscreen_services.runtime.context import Runtime
+from lungscreen_services.gateway.oidc import IdentityProvider
+from lungscreen_services.gateway.rates import RateLimit
+from lungscreen_services.runtime.context import QueueFullError, Runtime
 
 STATIC = Path(__file__).parent / "static"
-SWEEP_SECONDS = 1.0
+FAILED_LOGINS_A_MINUTE = 30
 
 
 def _explain(request: Request, error: Exception) -> Response:
@@ -32,9 +47,8 @@ def _explain(request: Request, error: Exception) -> Response:
         return JSONResponse({"detail": str(error)}, 422)
     if isinstance(error, OSError) and error.errno not in (errno.ENOSPC, errno.EDQUOT):
         raise error
-    return JSONResponse(
-        {"detail": "the disk is full" if isinstance(error, OSError) else str(error)}, 503, {"Retry-After": "30"}
-    )
+    cause = "the disk is full" if isinstance(error, OSError) else str(error)
+    return JSONResponse({"detail": cause}, 429 if isinstance(error, QueueFullError) else 503, {"Retry-After": "10"})
 
 
 def create_app(runtime: Runtime) -> FastAPI:
@@ -47,29 +61,28 @@ def create_app(runtime: Runtime) -> FastAPI:
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.state.runtime = runtime
-    for module in (studies, reading, images, patients, programme, exports, accounts, operations):
+    app.state.request_limit = RateLimit(runtime.settings.requests_per_minute, "requests")
+    app.state.login_limit = RateLimit(FAILED_LOGINS_A_MINUTE, "failed log-ins")
+    app.state.identity_provider = IdentityProvider(runtime.settings) if runtime.settings.oidc_issuer else None
+    clinical = (studies, downloads, batches, stow, reading, images, patients, programme, exports)
+    for module in (*clinical, deliveries, accounts, keys, trail, operations):
         app.include_router(module.router)
     for kind in (LungscreenError, RequestValidationError, ClientDisconnect, OSError):
         app.add_exception_handler(kind, _explain)
-    app.add_middleware(Guards, max_upload_mb=runtime.settings.max_upload_mb)
+    answers = runtime.metrics.requests
+    app.add_middleware(Guards, runtime.settings.max_upload_mb, lambda status: answers.labels(status).inc())
     app.mount("/static", StaticFiles(directory=STATIC))
     app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
     return app
 
 
 def run_gateway(runtime: Runtime, port: int) -> None:
-    def sweep() -> None:
-        while True:
-            runtime.queues.sweep()
-            time.sleep(SWEEP_SECONDS)
-
-    threading.Thread(target=sweep, daemon=True).start()
-    settings = runtime.settings
     uvicorn.run(
         create_app(runtime),
-        host=settings.host,
+        host=runtime.settings.host,
         port=port,
         log_config=None,
         access_log=False,
+        server_header=False,
         timeout_graceful_shutdown=3,
     )

@@ -10,25 +10,27 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lungscreen.corrections import write_corrections
-from lungscreen.imagery import Imagery, load_imagery
+from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Result
 from lungscreen.reporting.registry import COLUMNS, registry_row
 from lungscreen.tables import write_csv
 from lungscreen_services.gateway.access import Administrator, Clinician, Service
+from lungscreen_services.gateway.trail import exported
 from lungscreen_services.runtime.schema import StudyRow
-from lungscreen_services.runtime.studies import settled_result
+from lungscreen_services.runtime.studies import SIGNED, settled_result
 
 router = APIRouter(prefix="/v1", tags=["exports"])
 
 
 def _signed(session: Session) -> Iterator[tuple[StudyRow, Result]]:
-    query = select(StudyRow).where(StudyRow.signed_at.is_not(None)).order_by(StudyRow.signed_at)
+    query = select(StudyRow).where(*SIGNED).order_by(StudyRow.signed_at)
     for row in session.scalars(query.execution_options(yield_per=200)):
         yield row, settled_result(session, row)
 
 
 @router.get("/registry.csv", response_class=Response)
-def registry(_: Clinician, runtime: Service) -> Response:
+def registry(caller: Clinician, runtime: Service) -> Response:
+    exported(runtime, caller, None, "registry.csv")
     table = io.StringIO()
     with runtime.database.read() as session:
         rows = ([*registry_row(result), row.outcome, row.outcome_date] for row, result in _signed(session))
@@ -40,17 +42,19 @@ def registry(_: Clinician, runtime: Service) -> Response:
 
 
 @router.get("/corrections.zip", response_class=Response)
-def corrections(_: Administrator, runtime: Service) -> Response:
-    def exams(session: Session) -> Iterator[tuple[Result, Result, Imagery]]:
+def corrections(caller: Administrator, runtime: Service) -> Response:
+    exported(runtime, caller, None, "corrections.zip")
+
+    def exams(session: Session) -> Iterator[tuple[Result, Result, dict[int, NoduleView]]]:
         for row, result in _signed(session):
             yield (
                 result,
                 Result.model_validate_json(str(row.model_result)),
-                load_imagery(runtime.store.imagery(row.id), result),
+                runtime.files(row).views(result),
             )
 
     def chunks() -> Iterator[bytes]:
-        with tempfile.TemporaryFile(dir=runtime.store.root.parent) as archive:
+        with tempfile.TemporaryFile(dir=runtime.data) as archive:
             with runtime.database.read() as session:
                 write_corrections(archive, exams(session))
             archive.seek(0)

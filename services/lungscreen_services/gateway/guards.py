@@ -1,6 +1,9 @@
-"""What holds for every request: a limit on its size, and headers that keep answers private."""
+"""What holds for every request: a limit on its size, no change from another site, and private answers."""
+
+from collections.abc import Callable
 
 from fastapi import HTTPException
+from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -10,15 +13,16 @@ REPORTS = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-a
 
 
 class Guards:
-    def __init__(self, app: ASGIApp, max_upload_mb: int) -> None:
-        self._app, self._max_upload_mb = app, max_upload_mb
+    def __init__(self, app: ASGIApp, max_upload_mb: int, count: Callable[[int], None]) -> None:
+        self._app, self._max_upload_mb, self._count = app, max_upload_mb, count
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         path = scope["path"]
-        limit_mb = self._max_upload_mb if path == "/v1/studies" else MAX_BODY_MB
-        declared, received = int(Headers(scope=scope).get("content-length", 0)), 0
+        limit_mb = self._max_upload_mb if path == "/v1/studies" or path.startswith("/dicomweb/") else MAX_BODY_MB
+        sent = Headers(scope=scope)
+        declared, received = int(sent.get("content-length", 0)), 0
 
         async def limited() -> Message:
             nonlocal received
@@ -31,6 +35,7 @@ class Guards:
 
         async def guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
+                self._count(message["status"])
                 headers = MutableHeaders(scope=message)
                 headers["X-Content-Type-Options"], headers["Referrer-Policy"] = "nosniff", "no-referrer"
                 headers["Cache-Control"] = "no-store" if path.startswith("/v1/") else "no-cache"
@@ -40,4 +45,10 @@ class Guards:
                     headers["Content-Security-Policy"] = REPORTS if path.startswith("/v1/") else PAGES
             await send(message)
 
-        await self._app(scope, limited, guarded)
+        # A sign-on proxy adds its token to whatever a browser sends, so the cookie's rule is not enough.
+        is_foreign = scope["method"] not in ("GET", "HEAD") and sent.get("sec-fetch-site") in (
+            "cross-site",
+            "same-site",
+        )
+        app = JSONResponse({"detail": "another site's page may change nothing here"}, 403) if is_foreign else self._app
+        await app(scope, limited, guarded)

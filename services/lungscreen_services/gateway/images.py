@@ -3,18 +3,22 @@
 import base64
 from typing import Annotated
 
-import numpy as np
 from fastapi import APIRouter, Query, Response
 
-from lungscreen.imagery import REGION_FILE, load_imagery
+from lungscreen.imagery import LUNGS_FILE, REGION_FILE, region_grid, region_layout
 from lungscreen.imaging.resampling import share_bytes
 from lungscreen.imaging.volume import Grid
 from lungscreen.inference.sccnn import CUBE, slab_voxel_mm
 from lungscreen.records import Record
-from lungscreen_services.gateway.access import Anyone, Service
+from lungscreen_services.gateway.access import Caller, Service, Viewer
+from lungscreen_services.gateway.trail import viewed
 from lungscreen_services.gateway.views import find_study, result_of
+from lungscreen_services.runtime.context import Runtime
+from lungscreen_services.runtime.schema import StudyRow
+from lungscreen_services.runtime.study_files import need_images
 
 MAX_SLICES = 64
+HEADER_BYTES = 256
 router = APIRouter(prefix="/v1/studies/{study_id}", tags=["images"])
 
 
@@ -29,30 +33,43 @@ class Scene(Record):
     outlines: dict[int, Outline]
 
 
+def _opened(runtime: Runtime, caller: Caller, study_id: str) -> tuple[StudyRow, tuple[int, ...], int]:
+    """The study, its region's shape, and where in the file the voxels begin."""
+    with runtime.database.read() as session:
+        row = find_study(session, study_id)
+        if row.drafted_at is None:
+            result_of(row)
+    need_images(row)
+    viewed(runtime, caller, row.id, "images")
+    return row, *region_layout(runtime.store.read(f"{runtime.files(row).imagery_key}/{REGION_FILE}", 0, HEADER_BYTES))
+
+
 @router.get("/scene")
-def scene(study_id: str, _: Anyone, runtime: Service) -> Scene:
+def scene(study_id: str, caller: Viewer, runtime: Service) -> Scene:
+    row, shape, _ = _opened(runtime, caller, study_id)
     with runtime.database.read() as session:
         result = result_of(find_study(session, study_id))
-    imagery, outlines = load_imagery(runtime.store.imagery(study_id), result), {}
+    files, outlines = runtime.files(row), {}
+    views = files.views(result)
     for nodule in result.nodules + result.rejected:
-        outline = imagery.views[nodule.number].outline
+        outline = views[nodule.number].outline
         shares = base64.b64encode(share_bytes(outline.values).tobytes()).decode()
         outlines[nodule.number] = Outline(
             grid=outline.grid, shares=shares, attention_field_mm=CUBE * slab_voxel_mm(nodule.long_mm)
         )
-    return Scene(grid=imagery.region.volume.grid, outlines=outlines)
+    return Scene(grid=region_grid(shape, runtime.store.read(f"{files.imagery_key}/{LUNGS_FILE}")), outlines=outlines)
 
 
 @router.get("/voxels", response_class=Response)
 def voxels(
     study_id: str,
-    _: Anyone,
+    caller: Viewer,
     runtime: Service,
     start: Annotated[int, Query(ge=0)],
     count: Annotated[int, Query(ge=1, le=MAX_SLICES)],
 ) -> Response:
     """Axial slices of the scene's grid, as little-endian int16 HU."""
-    with runtime.database.read() as session:
-        result_of(find_study(session, study_id))
-    hu = np.load(runtime.store.imagery(study_id) / REGION_FILE, mmap_mode="r")
-    return Response(hu[start : start + count].tobytes(), media_type="application/octet-stream")
+    row, (depth, rows, columns), offset = _opened(runtime, caller, study_id)
+    key, plane = f"{runtime.files(row).imagery_key}/{REGION_FILE}", 2 * rows * columns
+    data = runtime.store.read(key, offset + start * plane, count * plane) if start < depth else b""
+    return Response(data, media_type="application/octet-stream")

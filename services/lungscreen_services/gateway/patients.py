@@ -6,17 +6,21 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Body, HTTPException, Request
+from pydantic import Field
 
 from lungscreen.follow_up.identity import disagreements
 from lungscreen.patients import parse_patients
 from lungscreen.records import Patient, Record
-from lungscreen_services.gateway.access import Clinician, Service
+from lungscreen_services.gateway.access import Administrator, Caller, Clinician, Service
+from lungscreen_services.gateway.trail import record, viewed
 from lungscreen_services.gateway.views import StudyState, find_study, record_event, result_of, state_of
 from lungscreen_services.runtime.context import Runtime
+from lungscreen_services.runtime.erasure import erase_patient
 from lungscreen_services.runtime.priors import Chain
 from lungscreen_services.runtime.schema import IdentityDecision, PatientFacts
 
 PATIENTS_A_COMMIT = 200
+MAX_ID_LENGTH = 256
 router = APIRouter(prefix="/v1", tags=["patients"])
 
 
@@ -37,7 +41,19 @@ class Decision(Record):
     same_patient: bool
 
 
-def _store(runtime: Runtime, patients: list[Patient]) -> Stored:
+class Erasure(Record):
+    patient_id: str = Field(min_length=1)
+    only: list[str] = Field([], max_length=1000)  # the studies, where several people share the ID
+
+
+class Erased(Record):
+    studies: int
+
+
+def _store(runtime: Runtime, caller: Caller, patients: list[Patient]) -> Stored:
+    if not all(0 < len(patient.id or "") <= MAX_ID_LENGTH for patient in patients):
+        raise HTTPException(422, f"every patient needs an id, of at most {MAX_ID_LENGTH} characters")
+    record(runtime, caller.username, "facts", detail=f"{len(patients)} patients")
     for start in range(0, len(patients), PATIENTS_A_COMMIT):
         with runtime.database.write() as session:
             for patient in patients[start : start + PATIENTS_A_COMMIT]:
@@ -53,25 +69,25 @@ def _store(runtime: Runtime, patients: list[Patient]) -> Stored:
 
 
 @router.post("/patients")
-def add_patients(patients: Annotated[list[Patient], Body()], _: Clinician, runtime: Service) -> Stored:
+def add_patients(patients: Annotated[list[Patient], Body()], caller: Clinician, runtime: Service) -> Stored:
     """Facts by patient ID, for unsigned drafts and later studies. They fill in what a study does not know."""
-    if not all(patient.id for patient in patients):
-        raise HTTPException(422, "every patient needs an id")
-    return _store(runtime, patients)
+    return _store(runtime, caller, patients)
 
 
 @router.post("/patients/table", openapi_extra={"requestBody": {"content": {"application/octet-stream": {}}}})
-async def add_patients_table(request: Request, _: Clinician, runtime: Service) -> Stored:
+async def add_patients_table(request: Request, caller: Clinician, runtime: Service) -> Stored:
     """The same from a CSV or xlsx file as the body."""
     patients = await to_thread.run_sync(parse_patients, io.BytesIO(await request.body()), "the table")
-    return await to_thread.run_sync(_store, runtime, list(patients.values()))
+    return await to_thread.run_sync(_store, runtime, caller, list(patients.values()))
 
 
 @router.get("/studies/{study_id}/namesakes")
-def namesakes(study_id: str, _: Clinician, runtime: Service) -> list[Namesake]:
+def namesakes(study_id: str, caller: Clinician, runtime: Service) -> list[Namesake]:
     """Other studies with this patient ID whose birth date, sex or issuer differs."""
     with runtime.database.read() as session:
-        patient = result_of(find_study(session, study_id)).patient
+        asked = find_study(session, study_id)
+        patient, study_id = result_of(asked).patient, asked.id
+        viewed(runtime, caller, study_id)
         chain = Chain(session, patient.id)
         return [
             Namesake(
@@ -98,3 +114,9 @@ def decide(study_id: str, decision: Decision, caller: Clinician, runtime: Servic
         record_event(session, row, caller, "identity", decision)
         Chain(session, row.patient_id).reconcile()
         return state_of(session, row)
+
+
+@router.post("/erasures")
+def erase(erasure: Erasure, caller: Administrator, runtime: Service) -> Erased:
+    """Remove everything about one patient, for good."""
+    return Erased(studies=erase_patient(runtime, caller.username, erasure.patient_id, erasure.only))

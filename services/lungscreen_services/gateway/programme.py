@@ -13,10 +13,11 @@ from sqlalchemy.orm import Session, aliased
 
 from lungscreen.records import Record
 from lungscreen.reporting.letter import render_letter
-from lungscreen_services.gateway.access import Anyone, Clinician, Service
+from lungscreen_services.gateway.access import Clinician, Service, Viewer
+from lungscreen_services.gateway.trail import exported, viewed
 from lungscreen_services.gateway.views import find_study, record_event
 from lungscreen_services.runtime.schema import Event, StudyRow
-from lungscreen_services.runtime.studies import settled_result
+from lungscreen_services.runtime.studies import SIGNED, settled_result
 
 DUE_WITHIN = timedelta(days=60)
 URGENT = ("4B", "4BS", "4X", "4XS")
@@ -76,15 +77,18 @@ def _lists(today: date) -> dict[str, ColumnElement[bool]]:
     }
     ordered = list(conditions.values())
     return {
-        name: and_(StudyRow.signed_at.is_not(None), condition, *map(not_, ordered[:index]))
+        name: and_(*SIGNED, condition, *map(not_, ordered[:index]))
         for index, (name, condition) in enumerate(conditions.items())
         if name
     }
 
 
 @router.get("/recalls")
-def recalls(_: Anyone, runtime: Service, limit: Annotated[int, Query(ge=1, le=100_000)] = 200) -> dict[str, RecallList]:
+def recalls(
+    caller: Viewer, runtime: Service, limit: Annotated[int, Query(ge=1, le=100_000)] = 200
+) -> dict[str, RecallList]:
     """The lists `urgent`, `work_up`, `overdue`, `due`, `awaiting_report`, `later` and `closed`, earliest due first."""
+    viewed(runtime, caller, None, "recalls")
     lists = {}
     with runtime.database.read() as session:
         for name, condition in _lists(date.today()).items():
@@ -128,23 +132,23 @@ def set_outcome(study_id: str, new: NewOutcome, caller: Clinician, runtime: Serv
 
 
 @router.get("/studies/{study_id}/letter.html", response_class=HTMLResponse)
-def letter(study_id: str, _: Anyone, runtime: Service) -> str:
+def letter(study_id: str, caller: Viewer, runtime: Service) -> str:
     with runtime.database.read() as session:
-        return render_letter(settled_result(session, _signed(session, study_id)), runtime.settings.templates)
+        result = settled_result(session, row := _signed(session, study_id))
+    exported(runtime, caller, row.id, "letter.html")
+    return render_letter(result, runtime.settings.templates)
 
 
 @router.get("/statistics")
-def programme_statistics(_: Anyone, runtime: Service) -> Statistics:
+def programme_statistics(_: Viewer, runtime: Service) -> Statistics:
     """Turnaround runs from upload to the first signature. Entering history or confirming a nodule is no edit."""
-    action = func.json_extract(Event.detail, "$.action")
-    edited = exists().where(Event.study_id == StudyRow.id, Event.kind == "edit", action.not_in(("history", "accept")))
+    no_edit = (Event.detail.startswith(f'{{"action":"{action}"') for action in ("history", "accept"))
+    edited = exists().where(Event.study_id == StudyRow.id, Event.kind == "edit", *map(not_, no_edit))
     query = select(StudyRow.created_at, StudyRow.signed_at, StudyRow.signed_category, StudyRow.model_category, edited)
     categories: Counter[str] = Counter()
     months = defaultdict(list)
     with runtime.database.read() as session:
-        for created, signed, category, drafted, was_edited in session.execute(
-            query.where(StudyRow.signed_at.is_not(None))
-        ):
+        for created, signed, category, drafted, was_edited in session.execute(query.where(*SIGNED)):
             category = str(category).removesuffix("S")
             categories[category] += 1
             hours = ((signed or 0) - created) / 3600

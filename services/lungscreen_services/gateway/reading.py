@@ -12,16 +12,20 @@ from sqlalchemy.orm import Session
 
 from lungscreen.editing import Edit, History, apply_edit
 from lungscreen.follow_up.comparing import Exam
-from lungscreen.imagery import load_imagery, save_views
+from lungscreen.imagery import save_views
 from lungscreen.lung_rads.scoring import add_lung_rads
 from lungscreen.records import Amendment, Record, Signature
+from lungscreen.reporting.rendering import render
 from lungscreen.risk.scoring import add_risk
-from lungscreen_services.gateway.access import Anyone, Clinician, Reader, Service, require
+from lungscreen_services.gateway.access import Clinician, Reader, Service, Viewer, require
+from lungscreen_services.gateway.trail import viewed
 from lungscreen_services.gateway.views import StudyState, find_study, record_event, result_of, state_of
+from lungscreen_services.runtime.endings import settle
 from lungscreen_services.runtime.priors import Chain
-from lungscreen_services.runtime.reports import render_report, save_report
 from lungscreen_services.runtime.schema import Event, SignedReport, StudyRow
 from lungscreen_services.runtime.studies import settled_result, store_result
+from lungscreen_services.runtime.study_files import need_images
+from lungscreen_services.runtime.versions import as_revision
 
 router = APIRouter(prefix="/v1/studies/{study_id}", tags=["reading"])
 
@@ -47,6 +51,9 @@ class Happening(Record):
 
 def _unchanged(session: Session, study_id: str, request: OnRevision, status: str = "draft") -> StudyRow:
     row = find_study(session, study_id)
+    if row.superseded_by:
+        raise HTTPException(409, "the exam has come again with other images: read that study instead")
+    need_images(row)
     if row.status != status:
         hint = ": a change now needs an amendment" if row.status == "signed" else ""
         raise HTTPException(409, f"the study is {row.status}{hint}")
@@ -66,16 +73,18 @@ def edit(study_id: str, request: EditRequest, caller: Clinician, runtime: Servic
 
     def prior() -> Exam:
         with runtime.database.read() as session:
-            earlier = settled_result(session, find_study(session, str(row.prior_id)))
-        return Exam(earlier, load_imagery(runtime.store.imagery(str(row.prior_id)), earlier).region)
+            earlier = settled_result(session, its_row := find_study(session, str(row.prior_id)))
+        return Exam(earlier, runtime.files(its_row).imagery(earlier).region)
 
-    before = load_imagery(runtime.store.imagery(study_id), result)
+    before = runtime.files(row).imagery(result)
+    runtime.backend.refresh()
     result, after = apply_edit(result, before, request.edit, runtime.backend, prior)
     result = add_risk(add_lung_rads(result, runtime.settings.policy(row.lung_rads_version)), runtime.backend)
     with runtime.database.write() as session:
         row = _unchanged(session, study_id, request)
         added = [(number, view) for number, view in after.views.items() if number not in before.views]
-        save_views(added, runtime.store.imagery(study_id), durable=True)
+        with runtime.store.writing(runtime.files(row).imagery_key) as folder:
+            save_views(added, folder)
         store_result(row, result)
         record_event(session, row, caller, "edit", request.edit)
         return state_of(session, row)
@@ -84,17 +93,21 @@ def edit(study_id: str, request: EditRequest, caller: Clinician, runtime: Servic
 @router.post("/sign")
 def sign(study_id: str, request: OnRevision, caller: Reader, runtime: Service) -> StudyState:
     with runtime.database.read() as session:
-        result = result_of(_unchanged(session, study_id, request))
+        row = _unchanged(session, study_id, request)
+        result = as_revision(session, row, result_of(row))
     now = datetime.now(UTC).replace(microsecond=0)
     result = result.changed(status="signed", signature=Signature(name=caller.name, at=now))
-    files = render_report(runtime, study_id, result)
+    files = render(result, runtime.files(row).imagery(result), runtime.settings.templates)
     assert result.lung_rads is not None
     with runtime.database.write() as session:
         row = _unchanged(session, study_id, request)
+        if as_revision(session, row, result).amendment != result.amendment:
+            raise HTTPException(409, "another report of this exam has just been signed: look at it again")
+        row.reference = False
         store_result(row, result)
-        save_report(runtime, study_id, row.revision, files)
+        runtime.files(row).save_report(row.revision, files)
         number = result.amendment.number if result.amendment else 0
-        session.add(SignedReport(study_id=study_id, number=number, revision=row.revision, result=row.result))
+        session.add(SignedReport(study_id=row.id, number=number, revision=row.revision, result=row.result))
         if row.signed_category != row.category:
             row.acknowledged_by = row.acknowledged_at = None
         row.signed_at, row.signed_category, row.settled_revision = (
@@ -106,7 +119,7 @@ def sign(study_id: str, request: OnRevision, caller: Reader, runtime: Service) -
             months=result.lung_rads.follow_up_months or 0
         )
         record_event(session, row, caller, "sign")
-        Chain(session, row.patient_id).reconcile()
+        settle(session, runtime.site, row)
         return state_of(session, row)
 
 
@@ -124,11 +137,13 @@ def amend(study_id: str, request: AmendRequest, caller: Reader, runtime: Service
 
 
 @router.get("/events")
-def events(study_id: str, _: Anyone, runtime: Service) -> list[Happening]:
+def events(study_id: str, caller: Viewer, runtime: Service) -> list[Happening]:
     """Who did what, oldest first."""
     with runtime.database.read() as session:
-        rows = session.scalars(select(Event).filter_by(study_id=find_study(session, study_id).id).order_by(Event.id))
-        return [
-            Happening(at=datetime.fromtimestamp(e.at, UTC), actor=e.actor, kind=e.kind, detail=json.loads(e.detail))
-            for e in rows
-        ]
+        study_id = find_study(session, study_id).id
+        rows = session.scalars(select(Event).filter_by(study_id=study_id).order_by(Event.id)).all()
+    viewed(runtime, caller, study_id)
+    return [
+        Happening(at=datetime.fromtimestamp(e.at, UTC), actor=e.actor, kind=e.kind, detail=json.loads(e.detail))
+        for e in rows
+    ]

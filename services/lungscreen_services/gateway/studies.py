@@ -1,6 +1,5 @@
-"""Submitting studies, and fetching their state and reports."""
+"""Submitting studies, and following them."""
 
-import shutil
 from typing import Literal
 
 from anyio import to_thread
@@ -9,15 +8,27 @@ from pydantic import Field
 from sqlalchemy import func, select
 
 from lungscreen.records import Record, Result, Version
-from lungscreen_services.gateway.access import Anyone, Service
+from lungscreen_services.gateway.access import Service, Submitter, Viewer, require
+from lungscreen_services.gateway.trail import viewed
 from lungscreen_services.gateway.uploads import receive_upload
-from lungscreen_services.gateway.views import Listed, StudyState, find_study, record_event, result_of, state_of
-from lungscreen_services.runtime.reports import render_report
-from lungscreen_services.runtime.schema import SignedReport, StudyRow, new_id
-from lungscreen_services.runtime.studies import DONE, enqueue, new_study
+from lungscreen_services.gateway.views import (
+    Listed,
+    StudyState,
+    find_batch,
+    find_study,
+    record_event,
+    result_of,
+    state_for,
+    state_of,
+)
+from lungscreen_services.runtime.audit import audit
+from lungscreen_services.runtime.priors import Chain
+from lungscreen_services.runtime.schema import StudyRow, new_id
+from lungscreen_services.runtime.store import study_key
+from lungscreen_services.runtime.studies import DONE, HIDDEN, ROUTINE, URGENT, add_study, try_again
+from lungscreen_services.runtime.versions import other_versions, supersede
 
 router = APIRouter(prefix="/v1", tags=["studies"])
-MEDIA_TYPES = {"pdf": "application/pdf", "html": "text/html", "txt": "text/plain"}
 FILE = {"type": "string", "format": "binary"}
 UPLOAD_BODY = {
     "application/zip": {"schema": FILE},
@@ -47,88 +58,113 @@ class Worklist(Record):
 
 @router.post("/studies", status_code=202, openapi_extra={"requestBody": {"content": UPLOAD_BODY}})
 async def submit(
-    request: Request, response: Response, _: Anyone, runtime: Service, lung_rads: Version | None = None
+    request: Request,
+    response: Response,
+    caller: Submitter,
+    runtime: Service,
+    lung_rads: Version | None = None,
+    urgent: bool = False,
+    batch: str | None = None,
 ) -> Accepted:
     """A zip as the body, or multipart files. Further studies in the upload get ids of their own, under `related`."""
-    study_id, store = new_id(), runtime.store
+    study_id = new_id()
+
+    def check_room() -> None:
+        runtime.check_disk(min(int(request.headers.get("content-length", 0)), runtime.settings.max_upload_mb * 2**20))
+        if not urgent:
+            runtime.check_queue()
+        if batch:
+            with runtime.database.read() as session:
+                find_batch(session, batch, to_join=True)
 
     def record() -> None:
         with runtime.database.write() as session:
-            session.add(new_study(study_id, study_id, lung_rads or runtime.settings.lung_rads))
+            row = add_study(session, lung_rads or runtime.settings.lung_rads, id=study_id, priority=ROUTINE)
+            if batch:
+                joined = find_batch(session, batch, to_join=True)
+                joined.items += 1
+                row.batch_id, row.item, row.held = joined.id, joined.items, joined.state == "paused"
+                row.priority, row.lung_rads_version = joined.priority, lung_rads or joined.lung_rads_version
+            row.priority = URGENT if urgent else row.priority
+            audit(session, caller.username, "submit", study_id)
+        runtime.queues.wake("ingest")
 
-    try:
-        await receive_upload(request, store.upload(study_id), store.given_nodules(study_id))
-    except BaseException:
-        shutil.rmtree(store.folder(study_id), ignore_errors=True)
-        raise
+    await to_thread.run_sync(check_room)
+    with runtime.store.scratch() as folder:
+        await receive_upload(request, folder)
+        await to_thread.run_sync(runtime.store.take, folder, study_key(study_id))
     await to_thread.run_sync(record)
-    await to_thread.run_sync(runtime.queues.wake, "ingest")
     response.headers["Location"] = f"/v1/studies/{study_id}"
     return Accepted(id=study_id)
 
 
 @router.get("/studies/{study_id}")
-def get_study(study_id: str, _: Anyone, runtime: Service) -> StudyState:
+def get_study(study_id: str, caller: Viewer, runtime: Service) -> StudyState:
+    """If the study was here already, the answer is that one's, under its own `id`."""
     with runtime.database.read() as session:
-        return state_of(session, find_study(session, study_id))
+        state = state_of(session, find_study(session, study_id), study_id)
+    viewed(runtime, caller, state.id)
+    return state
 
 
 @router.get("/studies/{study_id}/model-result")
-def get_model_result(study_id: str, _: Anyone, runtime: Service) -> Result:
+def get_model_result(study_id: str, caller: Viewer, runtime: Service) -> Result:
     """The last draft that no reader had touched."""
     with runtime.database.read() as session:
         row = find_study(session, study_id)
-        return Result.model_validate_json(row.model_result) if row.model_result else result_of(row)
-
-
-@router.get("/studies/{study_id}/report.{kind}", response_class=Response)
-def get_report(
-    study_id: str, kind: Literal["pdf", "html", "txt"], _: Anyone, runtime: Service, signed: int | None = None
-) -> Response:
-    """The current report; or with `signed`, the first signed one (0) or an amendment (1, 2, ...)."""
-    with runtime.database.read() as session:
-        row = find_study(session, study_id)
-        version = row if signed is None else session.get(SignedReport, (study_id, min(max(signed, -1), 10**6)))
-        if version is None:
-            raise HTTPException(404, "there is no such signed report")
-        result, name = result_of(row), f"report.{kind}"
-        stored = runtime.store.report(study_id, version.revision) / name
-    # Drafts from the stages and signed reports are files; an edited draft is rendered when it is asked for.
-    frozen = signed is not None or result.status == "signed" or row.revision == row.settled_revision
-    return Response(
-        stored.read_bytes() if frozen else render_report(runtime, study_id, result)[name], media_type=MEDIA_TYPES[kind]
-    )
+        result = Result.model_validate_json(row.model_result) if row.model_result else result_of(row)
+    viewed(runtime, caller, row.id)
+    return result
 
 
 @router.post("/studies/{study_id}/retry")
-def retry(study_id: str, caller: Anyone, runtime: Service) -> StudyState:
+def retry(study_id: str, caller: Submitter, runtime: Service) -> StudyState:
     with runtime.database.write() as session:
         row = find_study(session, study_id)
-        if row.status != "failed":
-            raise HTTPException(409, f"only a failed study can be tried again, and this one is {row.status}")
-        enqueue(row, "preprocessing" if row.study_uid else "ingest")
+        if row.status != "failed" or row.superseded_by:
+            standing = "superseded" if row.superseded_by else row.status
+            raise HTTPException(409, f"only a failed study can be tried again, and this one is {standing}")
+        try_again(row)
         record_event(session, row, caller, "retry")
-        return state_of(session, row)
+        return state_for(caller, session, row)
+
+
+@router.post("/studies/{study_id}/urgent")
+def make_urgent(study_id: str, caller: Submitter, runtime: Service) -> StudyState:
+    """Move a waiting study ahead of all others, even out of a paused batch."""
+    with runtime.database.write() as session:
+        row = find_study(session, study_id)
+        row.priority, row.held = URGENT, False
+        record_event(session, row, caller, "urgent")
+        return state_for(caller, session, row)
 
 
 @router.post("/studies/{study_id}/dismiss")
-def dismiss(study_id: str, caller: Anyone, runtime: Service) -> StudyState:
-    """Take a refused or failed study off the open worklist."""
+def dismiss(study_id: str, caller: Submitter, runtime: Service) -> StudyState:
+    """Take a refused or failed study off the open worklist; or, for a reader, a draft of an exam that has another."""
     with runtime.database.write() as session:
         row = find_study(session, study_id)
-        if row.status not in ("refused", "failed"):
+        other = next((other for other in other_versions(session, row) if other.drafted_at), None)
+        if row.status in ("refused", "failed"):
+            row.urgency = max(row.urgency, DONE)
+        elif row.status == "draft" and other and not row.signed_at:
+            require(caller, "reader")
+            supersede(row, other)
+            Chain(session, row.patient_id).reconcile()
+        else:
             raise HTTPException(409, f"only a refused or failed study can be dismissed, and this one is {row.status}")
-        row.urgency = DONE
         record_event(session, row, caller, "dismiss")
-        return state_of(session, row)
+        return state_for(caller, session, row)
 
 
 @router.post("/worklist")
-def worklist(query: WorklistQuery, _: Anyone, runtime: Service) -> Worklist:
+def worklist(query: WorklistQuery, caller: Viewer, runtime: Service) -> Worklist:
     """Open studies come most urgent first, and oldest first among equals; others newest first."""
     wanted = [StudyRow.search_text.contains(word, autoescape=True) for word in query.search.casefold().split()]
-    wanted += {"open": [StudyRow.urgency < DONE], "done": [StudyRow.urgency == DONE], "all": []}[query.show]
+    shown = {"open": StudyRow.urgency < DONE, "done": StudyRow.urgency == DONE, "all": StudyRow.urgency != HIDDEN}
+    wanted.append(shown[query.show])
     order = (StudyRow.urgency, StudyRow.created_at) if query.show == "open" else (StudyRow.created_at.desc(),)
+    viewed(runtime, caller, None, "worklist")
     with runtime.database.read() as session:
         rows = session.scalars(select(StudyRow).where(*wanted).order_by(*order).offset(query.offset).limit(query.limit))
         return Worklist(

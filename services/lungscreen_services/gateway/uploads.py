@@ -1,6 +1,7 @@
 """Streaming a request's files to disk. Names that the client chose never become paths."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -9,21 +10,22 @@ from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from lungscreen.files import sync
 from lungscreen.imaging import limits
 from lungscreen.imaging.nifti import is_nifti
+from lungscreen_services.runtime.store import files_in
+from lungscreen_services.runtime.study_files import GIVEN, UPLOAD
 
 NODULES_FIELD = b"nodules"
 MAX_PART_HEADER_BYTES = 16_384
 
 
 class _Parts:
-    """Writes each file of a multipart body as the parser finds it."""
+    """Writes each part of a multipart body as the parser finds it."""
 
-    def __init__(self, images: Path, nodules: Path) -> None:
-        self._images, self._nodules = images, nodules
+    def __init__(self, place: Callable[[int, bytes], Path], done: Callable[[Path], None]) -> None:
+        self._place, self._done = place, done
         self._headers = b""
-        self._file: IO[bytes] | None = None
+        self.file: IO[bytes] | None = None
         self._count = 0
         self.complete = False
 
@@ -33,31 +35,21 @@ class _Parts:
             raise HTTPException(400, "a part's headers are too long")
 
     def _open(self) -> None:
-        disposition = re.search(rb"^content-disposition:?(.*)$", self._headers, re.IGNORECASE | re.MULTILINE)
-        options, self._headers = parse_options_header(disposition[1] if disposition else b"")[1], b""
         self._count += 1
         if self._count > limits.MAX_FILES_IN_ZIP:
             raise HTTPException(413, f"an upload may hold {limits.MAX_FILES_IN_ZIP:,} files")
-        if b"filename" not in options:
-            raise HTTPException(400, "every part of the form must be a file")
-        name = re.split(r"[/\\]", options[b"filename"].decode(errors="replace"))[-1]
-        if options.get(b"name") == NODULES_FIELD:
-            ending = re.search(r"(\.nii|\.csv)?(\.gz)?$", name.lower())
-            path = self._nodules / f"nodules-{self._count}{ending[0] if ending else ''}"
-        elif is_nifti(name):  # its name is all that says whose it is
-            path = self._images / f"nifti-{self._count}" / re.sub(r"[^\w .-]", "_", name)[-60:]
-        else:
-            path = self._images / f"{self._count:06}"
+        path, self._headers = self._place(self._count, self._headers), b""
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("wb")
+        self.file = path.open("wb")
 
     def _write(self, data: bytes, start: int, end: int) -> None:
-        assert self._file is not None
-        self._file.write(data[start:end])
+        assert self.file is not None
+        self.file.write(data[start:end])
 
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
+    def _close(self) -> None:
+        assert self.file is not None
+        self.file.close()
+        self._done(Path(self.file.name))
 
     def _end(self) -> None:
         self.complete = True
@@ -71,37 +63,61 @@ class _Parts:
                 "on_header_end": lambda: self._header(b"\n"),
                 "on_headers_finished": self._open,
                 "on_part_data": self._write,
-                "on_part_end": self.close,
+                "on_part_end": self._close,
                 "on_end": self._end,
             },
         )
 
 
-def _make_durable(folder: Path) -> None:
-    for path in (*folder.rglob("*"), folder, *folder.parents[:2]):
-        sync(path)
+def content_type(request: Request) -> tuple[bytes, dict[bytes, bytes]]:
+    try:
+        kind, options = parse_options_header(request.headers.get("content-type"))
+    except (ValueError, AssertionError, TypeError):
+        raise HTTPException(400, "the Content-Type is malformed") from None
+    return kind.lower(), options
 
 
-async def receive_upload(request: Request, images: Path, nodules: Path) -> None:
-    """Returns once every byte is safely on disk. The two folders share a parent."""
-    kind, options = parse_options_header(request.headers.get("content-type"))
-    images.mkdir(parents=True)
-    if kind.lower() == b"multipart/form-data":
-        parts = _Parts(images, nodules)
-        try:
-            parser = parts.parser(options.get(b"boundary", b""))
-            async for chunk in request.stream():
-                await to_thread.run_sync(parser.write, chunk)
-        except FormParserError:
-            parts.complete = False
-        finally:
-            parts.close()
-        if not parts.complete:
-            raise HTTPException(400, "the multipart body is malformed or cut short")
+async def receive_parts(
+    request: Request, place: Callable[[int, bytes], Path], done: Callable[[Path], None] = lambda path: None
+) -> None:
+    """`place` gets each part's number and headers, and `done` its file. Neither runs on the event loop."""
+    parts = _Parts(place, done)
+    try:
+        parser = parts.parser(content_type(request)[1].get(b"boundary", b""))
+        async for chunk in request.stream():
+            await to_thread.run_sync(parser.write, chunk)
+    except FormParserError:
+        parts.complete = False
+    finally:
+        if parts.file:
+            parts.file.close()
+    if not parts.complete:
+        raise HTTPException(400, "the multipart body is malformed or cut short")
+
+
+def _name_in_form(number: int, headers: bytes) -> str:
+    disposition = re.search(rb"^content-disposition:?(.*)$", headers, re.IGNORECASE | re.MULTILINE)
+    options = parse_options_header(disposition[1] if disposition else b"")[1]
+    if b"filename" not in options:
+        raise HTTPException(400, "every part of the form must be a file")
+    name = re.split(r"[/\\]", options[b"filename"].decode(errors="replace"))[-1]
+    if options.get(b"name") == NODULES_FIELD:
+        ending = re.search(r"(\.nii|\.csv)?(\.gz)?$", name.lower())
+        return f"{GIVEN}/nodules-{number}{ending[0] if ending else ''}"
+    if is_nifti(name):  # its name is all that says whose it is
+        safe = re.sub(r"[^\w .-]", "_", name)[-60:]
+        return f"{UPLOAD}/nifti-{number}/{safe}"
+    return f"{UPLOAD}/{number:06}"
+
+
+async def receive_upload(request: Request, folder: Path) -> None:
+    """Into the folder, laid out as a study's is in the store."""
+    (folder / UPLOAD).mkdir()
+    if content_type(request)[0] == b"multipart/form-data":
+        await receive_parts(request, lambda number, headers: folder / _name_in_form(number, headers))
     else:
-        with (images / "body").open("wb") as file:
+        with (folder / UPLOAD / "body").open("wb") as file:
             async for chunk in request.stream():
                 await to_thread.run_sync(file.write, chunk)
-    if not any(path.is_file() and path.stat().st_size for path in images.rglob("*")):
+    if not any(path.stat().st_size for path in (await to_thread.run_sync(files_in, folder / UPLOAD)).values()):
         raise HTTPException(400, "the upload is empty: send a zip as the body, or files as a multipart form")
-    await to_thread.run_sync(_make_durable, images.parent)

@@ -9,8 +9,9 @@ from sqlalchemy.orm import Session
 
 from lungscreen.records import Record, Result
 from lungscreen.reporting.content import report_content
-from lungscreen_services.gateway.access import Caller
-from lungscreen_services.runtime.schema import Event, StudyRow
+from lungscreen_services.gateway.access import ROLES, Caller
+from lungscreen_services.runtime.audit import audit
+from lungscreen_services.runtime.schema import Batch, Event, StudyRow
 
 
 class Listed(Record):
@@ -26,6 +27,8 @@ class Listed(Record):
     category: str | None
     summary: str | None
     alerts: list[str]
+    superseded_by: str | None  # a later arrival of the same exam, to be read in this one's place
+    reference: bool  # fetched only as another study's prior
 
 
 class StudyState(Listed):
@@ -40,7 +43,15 @@ def find_study(session: Session, study_id: str) -> StudyRow:
     row = session.get(StudyRow, study_id)
     if row is None:
         raise HTTPException(404, "there is no such study")
-    return row
+    return session.get_one(StudyRow, row.same_as) if row.same_as else row
+
+
+def find_batch(session: Session, batch_id: str, to_join: bool = False) -> Batch:
+    if (batch := session.get(Batch, batch_id)) is None:
+        raise HTTPException(404, "there is no such batch")
+    if to_join and batch.state == "cancelled":
+        raise HTTPException(409, "the batch is cancelled")
+    return batch
 
 
 def result_of(row: StudyRow) -> Result:
@@ -49,8 +60,10 @@ def result_of(row: StudyRow) -> Result:
     return Result.model_validate_json(row.result)
 
 
-def state_of(session: Session, row: StudyRow) -> StudyState:
-    related = select(StudyRow.id).where(StudyRow.upload_id == row.upload_id, StudyRow.id != row.id)
+def state_of(session: Session, row: StudyRow, asked_id: str | None = None) -> StudyState:
+    """`asked_id` may be that of a copy, whose upload can have held other studies."""
+    asked = session.get_one(StudyRow, asked_id or row.id)
+    related = select(StudyRow.id).where(StudyRow.upload_id == asked.upload_id, StudyRow.id != asked.id)
     result = result_of(row) if row.result else None
     return StudyState(
         **dict(Listed.model_validate(row, from_attributes=True)),
@@ -62,6 +75,16 @@ def state_of(session: Session, row: StudyRow) -> StudyState:
     )
 
 
+def state_for(caller: Caller, session: Session, row: StudyRow) -> StudyState:
+    """A key that may only submit learns nothing of the patient."""
+    state = state_of(session, row)
+    if {*ROLES, "read"} & set(caller.roles):
+        return state
+    hidden = ("patient_id", "patient_name", "accession_number", "exam_date", "category", "summary", "result", "report")
+    return state.changed(**dict.fromkeys(hidden), alerts=[])
+
+
 def record_event(session: Session, row: StudyRow, caller: Caller, kind: str, detail: Record | None = None) -> None:
     text = detail.model_dump_json(exclude_unset=True) if detail else "{}"
     session.add(Event(study_id=row.id, at=datetime.now(UTC).timestamp(), actor=caller.username, kind=kind, detail=text))
+    audit(session, caller.username, kind, row.id)

@@ -1,45 +1,106 @@
+from contextlib import suppress
+
 from sqlalchemy.orm import Session
 
-from lungscreen.follow_up.comparing import Exam, compare
-from lungscreen.imagery import Imagery, load_imagery, save_region, save_views
-from lungscreen.nodules.given import read_given
+from lungscreen.chest import Chest, load_chest
+from lungscreen.errors import RefusedError
+from lungscreen.follow_up.comparing import Exam, compare, with_prior_awaited
+from lungscreen.imagery import Imagery, Region, save_region, save_views
+from lungscreen.imaging.studies import Study
 from lungscreen.patients import with_facts
 from lungscreen.preprocessing import preprocess
 from lungscreen.records import Patient, Result
 from lungscreen_services.runtime.context import Runtime
-from lungscreen_services.runtime.jobs import Commit, Job, pass_on
-from lungscreen_services.runtime.plans import load_plan
+from lungscreen_services.runtime.jobs import Commit, Job, awaits_images, pass_on, under_lease
 from lungscreen_services.runtime.priors import Chain
 from lungscreen_services.runtime.schema import StudyRow
+from lungscreen_services.runtime.store import study_key
+from lungscreen_services.runtime.versions import fingerprint, fold_into, original_of, other_versions
 
 
-def _first_pass(runtime: Runtime, job: Job) -> tuple[Result, Imagery]:
-    store, upload_id = runtime.store, job.row.upload_id
-    given = [nodule for file in store.given_nodules(upload_id).glob("*") for nodule in read_given(file)]
-    result, imagery = preprocess(
-        load_plan(store, job.id, upload_id), runtime.backend, given, runtime.settings.min_score
-    )
-    save_region(imagery.region, store.imagery(job.id), durable=True)
-    return result, imagery
+def _load(runtime: Runtime, row: StudyRow) -> tuple[Study, Chest, str]:
+    files = runtime.files(row)
+    with files.upload() as upload:
+        chest = load_chest(study := files.plan(upload))
+    return study, chest, fingerprint(row, study, chest, (file.read_bytes() for file in files.given_files()))
 
 
-def handle(runtime: Runtime, job: Job) -> Commit:
-    folder = runtime.store.imagery(job.id)
-    # A study that has a result is here for a redraft: its nodules and a reader's edits stand.
-    result, imagery = (job.result, load_imagery(folder, job.result)) if job.stored else _first_pass(runtime, job)
+def _original(runtime: Runtime, job: Job, mark: str) -> StudyRow | None:
+    with runtime.database.read() as session:
+        unmarked = [row for row in other_versions(session, job.row) if row.drafted_at and not row.fingerprint]
+    for row in unmarked:  # stored by a version that took no fingerprints
+        with suppress(RefusedError):
+            own_mark = _load(runtime, row)[2]
+            with runtime.database.write() as session:
+                session.get_one(StudyRow, row.id).fingerprint = own_mark
+    with runtime.database.read() as session:
+        return original_of(session, job.row, mark)
+
+
+def _as_copy(runtime: Runtime, original: StudyRow, chest: Chest, mark: str) -> Commit:
+    if restores := original.lungs_removed:
+        with runtime.store.writing(runtime.files(original).imagery_key) as folder:
+            save_region(Region.cut(chest.volume, chest.lungs.sides), folder)
+
+    def commit(session: Session, row: StudyRow) -> None:
+        if still := original_of(session, row, mark):
+            still.lungs_removed &= not (restores and still.id == original.id)
+            fold_into(session, row, still)
+        else:
+            row.lease, row.available_at, row.attempts = None, 0.0, 0
+
+    return commit
+
+
+def _compared(runtime: Runtime, job: Job, result: Result, imagery: Imagery, name: str) -> Commit:
+    """Stores what is new in the imagery of that name."""
     stored = set(imagery.views) if job.stored else set()
     with runtime.database.read() as session:
         chain = Chain(session, result.patient.id)
         choice = chain.prior_of(job.id, result)
     prior = None
     if choice.row and choice.result:
-        prior = Exam(choice.result, load_imagery(runtime.store.imagery(choice.row.id), choice.result).region)
+        prior = Exam(choice.result, runtime.files(choice.row).imagery(choice.result).region)
     result = with_facts(result, Patient.model_validate_json(chain.facts) if chain.facts else None)
     result, imagery = compare(result, imagery, prior, runtime.backend, choice.not_compared)
-    save_views(((number, view) for number, view in imagery.views.items() if number not in stored), folder, durable=True)
+    with runtime.store.writing(study_key(job.id, name)) as folder:
+        save_views(((number, view) for number, view in imagery.views.items() if number not in stored), folder)
+        if not job.stored:
+            save_region(imagery.region, folder)
 
     def commit(session: Session, row: StudyRow) -> None:
-        row.prior_id, row.compared_with = choice.row.id if choice.row else None, choice.stamp
-        pass_on(result)(session, row)
+        row.prior_id, row.compared_with, row.imagery_name = choice.row.id if choice.row else None, choice.stamp, name
+        pass_on(with_prior_awaited(result, choice.awaited))(session, row)
 
     return commit
+
+
+def _first_pass(runtime: Runtime, job: Job) -> Commit:
+    study, chest, mark = _load(runtime, job.row)
+    if original := _original(runtime, job, mark):
+        return _as_copy(runtime, original, chest, mark)
+
+    def wait_for_the_rest(session: Session, row: StudyRow) -> None:
+        awaits_images(session, row, chest.lungs.unseen[0], runtime.settings.incomplete_seconds)
+
+    if chest.lungs.unseen and not ((row := under_lease(runtime.database, job, wait_for_the_rest)) and row.lease):
+        return lambda session, row: None
+    given = runtime.files(job.row).given()
+    result, imagery = preprocess(study, runtime.backend, given, runtime.settings.min_score, chest)
+    onwards = _compared(runtime, job, result, imagery, f"imagery-{job.lease}")
+
+    def commit(session: Session, row: StudyRow) -> None:
+        if twin := original_of(session, row, mark):  # another worker had a copy at the same time
+            fold_into(session, row, twin)
+        else:
+            row.fingerprint, row.held = mark, False
+            onwards(session, row)
+
+    return commit
+
+
+def handle(runtime: Runtime, job: Job) -> Commit:
+    if not job.stored:
+        return _first_pass(runtime, job)
+    # A study that has a result is here for a redraft: its nodules and a reader's edits stand.
+    return _compared(runtime, job, job.result, runtime.files(job.row).imagery(job.result), job.row.imagery_name)

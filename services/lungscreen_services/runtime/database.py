@@ -1,60 +1,99 @@
-"""SQLite, set up so that a commit survives a power cut and writers queue instead of failing."""
+"""SQLite or PostgreSQL, set up so that a commit survives a power cut and writers queue instead of failing."""
 
 import fcntl
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event, exc, make_url, text
 from sqlalchemy.orm import Session
 
-from lungscreen.errors import SetupError
+from lungscreen.errors import SetupError, UnavailableError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_TIMEOUT_S = 60
+WRITE_LOCK = 0x6C756E67
+# A client that vanishes or stalls must not keep the write lock.
+POSTGRES_OPTIONS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000}
+STALLED_WRITER = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        url = URL.create("sqlite", database=str(path))
+    def __init__(self, place: Path | str) -> None:
+        """An SQLite file, or PostgreSQL's URL."""
+        self.file = place if isinstance(place, Path) else None
+        if self.file:
+            url, options = URL.create("sqlite", database=str(place)), {"timeout": BUSY_TIMEOUT_S}
+        elif str(place).startswith(("postgresql://", "postgres://")):
+            url, options = make_url(str(place)).set(drivername="postgresql+psycopg"), POSTGRES_OPTIONS
+        else:
+            raise SetupError("LUNGSCREEN_DATABASE_URL must start with postgresql://")
         # Statements' parameters hold patient facts, so errors must not quote them.
         self.engine = create_engine(
-            url, connect_args={"timeout": BUSY_TIMEOUT_S}, hide_parameters=True, max_overflow=-1
+            url, connect_args=options, hide_parameters=True, max_overflow=-1, pool_pre_ping=not self.file
         )
-        event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "begin", _begin)
+        self._writing = self.engine.execution_options(writes=True)
+        self._reading = self.engine if self.file else self.engine.execution_options(isolation_level="REPEATABLE READ")
+        if self.file:
+            event.listen(self.engine, "connect", _configure)
+            event.listen(self.engine, "begin", _begin)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with Session(self.engine) as session:
+        """One snapshot."""
+        with _outages(), Session(self._reading) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """Holds the write lock from the start, so what it reads cannot change before it commits."""
-        with Session(self.engine.execution_options(writes=True), expire_on_commit=False) as session, session.begin():
+        """Holds the one write lock from the start, so what it reads cannot change before it commits."""
+        with _outages(), Session(self._writing, expire_on_commit=False) as session, session.begin():
+            if not self.file:
+                session.execute(text(f"{STALLED_WRITER}; SELECT pg_advisory_xact_lock({WRITE_LOCK})"))
             yield session
 
-    def migrate(self) -> None:
+    def migrate(self, revision: str = "head") -> None:
         from alembic import command, config, util
 
         settings = config.Config()
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        with self._path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with self.file.with_suffix(".lock").open("w") if self.file else nullcontext() as lock:
+            if lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
             with self.write() as session:
                 settings.attributes["connection"] = session.connection()
                 try:
-                    command.upgrade(settings, "head")
+                    command.upgrade(settings, revision)
                 except util.CommandError as error:
-                    raise SetupError(f"{self._path} was written by a newer lungscreen: {error}") from error
+                    raise SetupError(f"the database was written by a newer lungscreen: {error}") from error
+
+    def forget_deleted(self) -> None:
+        """SQLite's log would keep deleted rows readable. PostgreSQL overwrites them in its own time."""
+        if self.file:
+            with self.engine.raw_connection() as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def now(session: Session) -> float:
+    """By the database's clock, which all machines share."""
+    if session.get_bind().dialect.name == "sqlite":
+        return time.time()
+    return float(session.execute(text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except exc.OperationalError as error:
+        raise UnavailableError("the database does not answer, or its disk is full") from error
 
 
 def _configure(connection: Any, record: object) -> None:
     connection.isolation_level = None  # transactions begin in `_begin`, not where the driver guesses
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import sys
+import threading
 import traceback
 import warnings
 from datetime import UTC, datetime
@@ -15,7 +17,11 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": record.getMessage(),
-            **{key: getattr(record, key) for key in ("study", "stage", "seconds") if hasattr(record, key)},
+            **{
+                key: getattr(record, key)
+                for key in ("study", "stage", "destination", "seconds")
+                if hasattr(record, key)
+            },
         }
         if record.exc_info and record.exc_info[0]:
             # An exception's text may quote the data that caused it; its type and place cannot.
@@ -30,8 +36,21 @@ def configure_logging() -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("lungscreen_services").setLevel(logging.INFO)
-    # These quote the values of the files that they read.
-    for name in ("pydicom", "nibabel", "python_multipart"):
+    # These quote the values of the files and messages that they handle.
+    for name in (
+        "pydicom",
+        "nibabel",
+        "python_multipart",
+        "pynetdicom",
+        "dicomweb_client",
+        "highdicom",
+        "urllib3",
+        "pika",
+        "hl7",
+    ):
         logging.getLogger(name).propagate = False
         logging.getLogger(name).addHandler(logging.NullHandler())
+    # Python's own hooks would print an exception's text.
+    threading.excepthook = lambda fault: logging.getLogger(__name__).error("a thread ended", exc_info=fault.exc_value)
+    sys.excepthook = lambda kind, error, _: logging.getLogger(__name__).error("the process ended", exc_info=error)
     warnings.simplefilter("ignore")

@@ -1,12 +1,13 @@
 """Celery on Redis. A message only wakes a worker: what to do next is always read from the database."""
 
 import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 import redis
 from celery import Celery
 from kombu.exceptions import OperationalError
-
-from lungscreen_services.runtime.stages import STAGES
 
 WAKE = "lungscreen.wake"
 ALIVE_SECONDS = 15
@@ -14,7 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class Queues:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, heartbeat: Path | None = None) -> None:
+        self._heartbeat = heartbeat
         self.celery = Celery("lungscreen", broker=url, set_as_current=False)
         self.celery.conf.update(
             task_ignore_result=True,
@@ -30,34 +32,28 @@ class Queues:
         self._redis = redis.Redis.from_url(url, socket_connect_timeout=2, socket_timeout=5, retry=None)
 
     def wake(self, stage: str) -> None:
-        """A wake-up that is lost costs only time, since the sweeper sends another."""
+        """A wake-up that is lost costs only time, since workers also look for themselves."""
         try:
             self.celery.send_task(WAKE, queue=stage)
         except (OperationalError, redis.RedisError):
             log.warning("Redis does not answer", extra={"stage": stage})
 
-    def sweep(self) -> None:
-        """Wake each stage whose queue is empty: that finds expired leases and lost messages, and tests workers."""
-        try:
-            idle = [stage for stage in STAGES if not self._redis.llen(stage)]
-        except redis.RedisError:
-            log.warning("Redis does not answer")
-            return
-        for stage in idle:
-            self.wake(stage)
-
     def mark_alive(self, stage: str) -> None:
+        """For `/readyz`, and in a file for a container's health check."""
+        if self._heartbeat:
+            with suppress(OSError):
+                self._heartbeat.touch()
         try:
             self._redis.set(f"lungscreen:alive:{stage}", 1, ex=ALIVE_SECONDS)
         except redis.RedisError:
             log.warning("Redis does not answer", extra={"stage": stage})
 
-    def problems(self) -> list[str]:
-        """A worker counts only while it takes messages or works on a study, not because its process exists."""
+    def problems(self, stages: Iterable[str]) -> list[str]:
+        """A worker counts only while it looks for work or works on a study, not because its process exists."""
         try:
             return [
                 f"no {stage} worker is taking work"
-                for stage in STAGES
+                for stage in stages
                 if not self._redis.exists(f"lungscreen:alive:{stage}")
             ]
         except redis.RedisError:

@@ -3,7 +3,7 @@
 import uuid
 from datetime import date
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, Text
+from sqlalchemy import JSON, Double, ForeignKey, Index, Text, TypeDecorator, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from lungscreen.records import Version
@@ -13,26 +13,58 @@ def new_id() -> str:
     return uuid.uuid4().hex
 
 
+class Words(TypeDecorator[str]):
+    """Text without what a database cannot hold: NUL, and half of a surrogate pair."""
+
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}").encode(errors="replace").decode()
+
+
 class Base(DeclarativeBase):
-    type_annotation_map = {str: Text, float: Double, list[str]: JSON}
+    type_annotation_map = {str: Words, float: Double, list[str]: JSON, dict[str, str]: JSON}
 
 
 class StudyRow(Base):
     __tablename__ = "studies"
     __table_args__ = (
-        Index("studies_by_stage", "stage", "created_at"),
+        Index("studies_by_stage", "stage", "held", "priority", "attempts", "created_at"),
         Index("studies_by_urgency", "urgency", "created_at"),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     upload_id: Mapped[str] = mapped_column(index=True)  # the id of the first study in the same upload
-    created_at: Mapped[float]
+    created_at: Mapped[float] = mapped_column(index=True)
     status: Mapped[str]
     reason: Mapped[str | None]
     lung_rads_version: Mapped[Version] = mapped_column(Text)
 
+    # How it came.
+    inbox_id: Mapped[str | None] = mapped_column(index=True)  # set when its images came one by one
+    request: Mapped[str | None]  # what to fetch: an Order, or a PriorSearch
+    request_id: Mapped[str | None] = mapped_column(index=True)  # the sender's own, from AMQP
+    batch_id: Mapped[str | None] = mapped_column(index=True)
+    item: Mapped[int | None]  # its place in the batch
+    label: Mapped[str | None]  # what the batch called it
+    reference: Mapped[bool] = mapped_column(server_default=false(), default=False)  # here only to be compared with
+    prior_for: Mapped[str | None]  # the UID of the study that it was fetched for
+
+    # Other arrivals of the same exam.
+    fingerprint: Mapped[str | None]
+    same_as: Mapped[str | None] = mapped_column(index=True)
+    superseded_by: Mapped[str | None]
+
+    plan_name: Mapped[str] = mapped_column(server_default="plan.json", default="plan.json")
+    imagery_name: Mapped[str] = mapped_column(server_default="imagery", default="imagery")
+    upload_removed: Mapped[bool] = mapped_column(server_default=false(), default=False)
+    lungs_removed: Mapped[bool] = mapped_column(server_default=false(), default=False)
+
     # The job. While `lease` is set, `available_at` is when it runs out; otherwise, when the stage may start.
     stage: Mapped[str | None]
+    priority: Mapped[int] = mapped_column(server_default="1")  # lower comes first
+    held: Mapped[bool] = mapped_column(server_default=false(), default=False)
+    models: Mapped[dict[str, str] | None]  # the versions that this pass started on
     attempts: Mapped[int] = mapped_column(default=0)
     lease: Mapped[str | None]
     available_at: Mapped[float] = mapped_column(default=0.0)
@@ -45,7 +77,7 @@ class StudyRow(Base):
     drafted_at: Mapped[float | None]
 
     # Copied from the result, for lists.
-    study_uid: Mapped[str | None]
+    study_uid: Mapped[str | None] = mapped_column(index=True)
     patient_id: Mapped[str | None] = mapped_column(index=True)
     patient_name: Mapped[str | None]
     accession_number: Mapped[str | None]
@@ -124,10 +156,70 @@ class User(Base):
 
 
 class Token(Base):
-    """A log-in, or with no user, the generated API key."""
+    """A log-in, or with no user, an API key. The key without a name is the one made at the first start."""
 
     __tablename__ = "tokens"
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
-    expires_at: Mapped[float | None]
+    expires_at: Mapped[float | None]  # 0 once a key is revoked
+    name: Mapped[str | None]
+    scopes: Mapped[list[str] | None]
+
+
+class Batch(Base):
+    __tablename__ = "batches"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    created_at: Mapped[float] = mapped_column(index=True)
+    name: Mapped[str]
+    state: Mapped[str]  # running, paused or cancelled
+    items: Mapped[int]
+    priority: Mapped[int]
+    lung_rads_version: Mapped[Version] = mapped_column(Text)
+
+
+class Arrival(Base):
+    """One DICOM instance in an inbox. `name` stands for its UID."""
+
+    __tablename__ = "arrivals"
+
+    inbox_id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    patient_id: Mapped[str | None] = mapped_column(index=True)
+    at: Mapped[float]
+    quarantined: Mapped[bool] = mapped_column(index=True)
+
+
+class Delivery(Base):
+    """The outbox. `available_at` is as for a study."""
+
+    __tablename__ = "deliveries"
+    __table_args__ = (Index("deliveries_waiting", "done_at", "destination", "available_at"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    study_id: Mapped[str] = mapped_column(ForeignKey("studies.id"), index=True)
+    destination: Mapped[str]
+    status: Mapped[str]  # the study's, at the time
+    revision: Mapped[int | None]  # of the report to send; None for an event without findings
+    at: Mapped[float]
+    attempts: Mapped[int] = mapped_column(default=0)
+    available_at: Mapped[float] = mapped_column(default=0.0)
+    lease: Mapped[str | None]
+    error: Mapped[str | None]
+    done_at: Mapped[float | None]
+    dropped: Mapped[bool] = mapped_column(default=False)
+
+
+class AuditEntry(Base):
+    """Triggers refuse every update and deletion."""
+
+    __tablename__ = "audit"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[float]
+    actor: Mapped[str] = mapped_column(index=True)
+    action: Mapped[str]
+    study_id: Mapped[str | None] = mapped_column(index=True)
+    detail: Mapped[str]

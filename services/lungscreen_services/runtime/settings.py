@@ -44,11 +44,45 @@ class Settings(BaseSettings):
     """The address that the gateway binds to. Put TLS in front of any other than loopback."""
     redis_url: SecretStr | None = None
     """Redis, for services that run alone. Without it, `serve` starts a private one."""
+    site: FilePath | None = None
+    """The TOML file that names the hospital's archives, folders and destinations."""
+    database_url: SecretStr | None = None
+    """PostgreSQL, as `postgresql://user:password@host/name`. Without it, SQLite in the data folder."""
+    s3_url: str | None = Field(None, pattern=r"^https?://[^/@]+/[^/]+/?$")
+    """An S3-compatible bucket, as `https://host/bucket`. Without it, files stay in the data folder."""
+    s3_access_key: str | None = None
+    """The bucket's access key."""
+    s3_secret_key: SecretStr | None = None
+    """The bucket's secret key."""
+    s3_region: str = "us-east-1"
+    """The bucket's region."""
+    metrics_port: int | None = Field(None, ge=1, le=65535)
+    """A private port on which metrics need no key."""
+    metrics_host: str = "127.0.0.1"
+    """The address that this port binds to."""
+    oidc_issuer: str | None = Field(None, pattern=r"^(https://|http://(127\.0\.0\.1|localhost)[:/])")
+    """The identity provider whose tokens are accepted."""
+    oidc_audience: str = "lungscreen"
+    """The audience that its tokens must name."""
+    oidc_roles_claim: str = "roles"
+    """The claim that lists `lungscreen-reader` and the other roles; dots lead into nested claims."""
+    quiet_seconds: float = Field(60.0, ge=0)
+    """How long after its last image a pushed study is analysed."""
+    incomplete_seconds: float = Field(600.0, ge=0)
+    """How long after its last image a pushed study with a gap or cut-off lungs waits for more."""
+    prior_wait_seconds: float = Field(60.0, ge=0)
+    """How long a study waits for its prior before it is drafted without."""
+    max_queue: int = Field(10_000, gt=0)
+    """How many stored studies may wait before new ones are turned away."""
+    min_free_mb: int = Field(1024, ge=0)
+    """The free disk space, in MiB, below which new studies are turned away."""
+    requests_per_minute: int = Field(30_000, gt=0)
+    """How many requests one key or user may send to one gateway."""
     max_upload_mb: int = Field(8192, gt=0)
     """The largest upload, in MiB."""
     lease_seconds: float = Field(20.0, ge=1)
     """How long after a worker's death its study is handed to another."""
-    stage_timeout_seconds: float = Field(1800.0, ge=1)
+    stage_timeout_seconds: float = Field(600.0, ge=1)
     """How long one stage may take before its worker counts as hung."""
     session_hours: float = Field(12.0, gt=0)
     """How long a log-in lasts."""

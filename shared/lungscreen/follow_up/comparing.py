@@ -10,13 +10,13 @@ from lungscreen.follow_up.registration import Mapping, register
 from lungscreen.follow_up.tracks import continuing, measurement_of, own_track, with_lasting_flags
 from lungscreen.imagery import Imagery, Region
 from lungscreen.imaging.volume import as_point
-from lungscreen.inference.backend import Backend
+from lungscreen.inference.backend import Backend, also_used
 from lungscreen.nodules.assessing import assess_outline, measure_nodule
 from lungscreen.nodules.finding import look_again
 from lungscreen.nodules.surveying import Surveyor
 from lungscreen.nodules.views import NoduleView
 from lungscreen.patients import with_facts
-from lungscreen.records import Comparison, EarlierNodule, Nodule, Patient, Result, Technique
+from lungscreen.records import Comparison, EarlierNodule, ExamFlag, Nodule, Patient, Result, Technique
 
 MATCH_WITHIN_MM = 5.0  # plus a share of the nodule's own size
 NOT_ALIKE = "The CT of {date} does not look like the same lungs, so it was not compared: check who is who."
@@ -113,6 +113,14 @@ def without_prior(result: Result, reasons: Sequence[str] = ()) -> Result:
     )
 
 
+def with_prior_awaited(result: Result, awaited: bool) -> Result:
+    """Moves the flag only when the fact changes, so that a reader's word on it stands."""
+    if awaited == result.prior_awaited:
+        return result
+    others = [flag for flag in result.flags if flag != ExamFlag.AWAITING_PRIOR]
+    return result.changed(prior_awaited=awaited, flags=others + [ExamFlag.AWAITING_PRIOR] * awaited)
+
+
 def compare(
     result: Result, imagery: Imagery, prior: Exam | None, backend: Backend, not_compared: Sequence[str] = ()
 ) -> tuple[Result, Imagery]:
@@ -174,6 +182,10 @@ def compare(
         c for c in result.near_misses if all(np.linalg.norm(np.subtract(c.center_mm, n.center_mm)) > 4 for n in nodules)
     ]
     compared = result.changed(
-        nodules=nodules, comparison=comparison, not_compared=list(not_compared), near_misses=faint
+        models=also_used(result.models, backend.versions("verifier", "outliner")),
+        nodules=nodules,
+        comparison=comparison,
+        not_compared=list(not_compared),
+        near_misses=faint,
     )
     return with_facts(compared, _facts_today(prior.result, result)), Imagery(region, views)

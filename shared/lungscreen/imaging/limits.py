@@ -8,6 +8,8 @@ from lungscreen.imaging.volume import Grid
 MAX_FILES_IN_ZIP = 100_000
 MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_INFLATED_BYTES = 2**31  # one deflated DICOM file, which is held in memory whole
+MAX_INSTANCE_BYTES = 2**31  # one file that comes by C-STORE or DICOMweb
+MAX_HEADER_BYTES = 2**25
 MAX_VOXELS = 2**31 + 2**30
 MAX_EXTENT_MM = (1000, 1000, 2500)
 MAX_SLICE_STEP_MM = 5.5

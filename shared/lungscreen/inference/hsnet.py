@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lungscreen.imaging.resampling import resample_grey, resample_share
-from lungscreen.imaging.volume import Grid
+from lungscreen.imaging.resampling import resample, resample_grey, resample_share
+from lungscreen.imaging.volume import Grid, Patch
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import infer_flipped, sigmoid
 from lungscreen.inference.signatures import HSNET_CROP
@@ -25,7 +25,11 @@ def size_level(mean_mm: float) -> float:
 
 def _input(nodule: Nodule, view: NoduleView) -> np.ndarray:
     grid = Grid.around(nodule.center_mm, HSNET_CROP, crop_voxel_mm(nodule.long_mm))
-    grey, share = resample_grey(view.surroundings, grid).values, resample_share(view.outline, grid)
+    # By way of 1 mm voxels, as in training: a sharper picture or outline would read as a rougher nodule.
+    size = 2 * int(grid.extent_mm[0] / 2) + 5
+    cube = Grid.around(np.round(nodule.center_mm), size)
+    grey = resample(resample_grey(view.surroundings, cube), grid)
+    share = resample(Patch(resample_share(view.outline, cube), cube), grid)
     return (
         np.stack([grey, share * 255, np.full(grid.shape, size_level(nodule.mean_mm))], axis=-1).round().astype(np.uint8)
     )

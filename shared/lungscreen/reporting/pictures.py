@@ -63,6 +63,14 @@ def key_images(nodule: Nodule, view: NoduleView) -> bytes:
     return _png(strip)
 
 
+def captioned(picture: Image.Image, *lines: str) -> Image.Image:
+    page = Image.new("RGB", (picture.width, picture.height + 20 * len(lines) + 2 * GAP))
+    page.paste(picture)
+    for index, line in enumerate(lines):
+        _write(ImageDraw.Draw(page), (GAP, picture.height + GAP + 20 * index), line, "la")
+    return page
+
+
 def overview(region: Region, nodules: Sequence[Nodule]) -> bytes:
     """The lungs from the front, with each nodule's number."""
     lungs = region.sides.cropped(bounding_box(region.sides.values > 0, margin=4))

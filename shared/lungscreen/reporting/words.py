@@ -1,5 +1,7 @@
 """Values as a reader should see them."""
 
+import re
+
 from lungscreen.records import Flag, Span
 
 TYPES = {"solid": "solid", "part_solid": "part-solid", "non_solid": "non-solid"}
@@ -54,10 +56,15 @@ def graded(chance: float, low: str, middle: str, high: str) -> str:
     return low if chance < 0.35 else middle if chance < 0.65 else high
 
 
+def name_groups(dicom_name: str) -> list[list[str]]:
+    """Family, given, middle, prefix and suffix, in each script. A leading `=` stays, as it may be part of the text."""
+    return [group.split("^") for group in re.split(r"(?<=[^=])=+", dicom_name) if group.strip("^")]
+
+
 def person_name(dicom_name: str) -> str:
     """`Family^Given^Middle` as `Family, Given Middle`; spellings in other scripts follow."""
-    groups = ([part for part in group.split("^") if part] for group in dicom_name.split("="))
-    return "=".join(", ".join(filter(None, (parts[0], " ".join(parts[1:])))) for parts in groups if parts)
+    groups = ([part for part in group if part] for group in name_groups(dicom_name))
+    return "=".join(", ".join(filter(None, (parts[0], " ".join(parts[1:])))) for parts in groups)
 
 
 def sentence(text: str) -> str:

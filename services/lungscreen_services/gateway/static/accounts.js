@@ -4,6 +4,7 @@ import { api } from "./api.js";
 import { ask, button, check, field, fill, form, h, table, toast, words } from "./dom.js";
 
 const ROLES = ["reader", "coordinator", "administrator"];
+const SCOPES = ["submit", "read", "metrics", "coordinator", "administrator"];
 
 const input = (name, attributes = {}) => h("input", { name, required: true, ...attributes });
 const newPassword = () => field("Password (10 characters or more)", input("password", { type: "password", minlength: 10, autocomplete: "new-password" }));
@@ -35,6 +36,30 @@ export function loginPage(onlogin) {
       button("First time here? Make an account", setUp),
     ),
   );
+}
+
+function keysSection() {
+  const list = h("div.card");
+
+  async function add() {
+    const scopes = h("div.row", SCOPES.map((scope) => check(words(scope), false, null, { name: "scopes", value: scope })));
+    const data = await ask("Add an API key", "Add", field("What it is for", input("name")), scopes);
+    if (!data) return;
+    const { key } = await api("POST", "/keys", { name: data.get("name"), scopes: data.getAll("scopes") }).finally(refresh);
+    await ask("The key is shown only this once", null, h("code", key));
+  }
+
+  async function revoke(key) {
+    if (await ask(`Revoke ${key.name} for good?`, "Revoke")) await api("DELETE", `/keys/${key.id}`).finally(refresh);
+  }
+
+  async function refresh() {
+    const row = (key) => h("tr", h("td", key.name), h("td", key.scopes.join(", ")), h("td", key.revoked ? h("span.tag", "revoked") : button("Revoke", () => revoke(key))));
+    fill(list, table(["Key", "Scopes", ""], (await api("GET", "/keys")).map(row)));
+  }
+
+  refresh();
+  return [h("div.row", h("h1.grow", "API keys"), button("Add a key", add)), list];
 }
 
 export function usersPage() {
@@ -70,5 +95,7 @@ export function usersPage() {
     h("div.row", h("h1.grow", "Users"), h("a", { href: "/v1/corrections.zip" }, "Export corrections as training data"), button("Add a user", add)),
     list,
     h("p.faint", "Readers correct and sign. Coordinators run recalls and enter history. Administrators manage users. An account with no role is closed."),
+    keysSection(),
+    h("p", h("a", { href: "/v1/audit.csv" }, "Download the audit trail")),
   );
 }

@@ -3,11 +3,12 @@
 import { loginPage, usersPage } from "./accounts.js";
 import { api } from "./api.js";
 import { button, fill, h, toast } from "./dom.js";
+import { operationsPage } from "./operations.js";
 import { programmePage } from "./programme.js";
 import { studyPage } from "./study.js";
 import { worklistPage } from "./worklist.js";
 
-const PAGES = { worklist: worklistPage, study: studyPage, programme: programmePage, users: usersPage };
+const PAGES = { worklist: worklistPage, study: studyPage, programme: programmePage, operations: operationsPage, users: usersPage };
 const nav = document.getElementById("nav");
 const page = document.getElementById("page");
 let user = null;
@@ -38,6 +39,7 @@ function route() {
     h("b", "lungscreen"),
     link("worklist", "Worklist"),
     link("programme", "Programme"),
+    link("operations", "Operations"),
     user.roles.includes("administrator") && link("users", "Users"),
     h("span.notice.faint", "Not a cleared medical device"),
     h("span", user.name),

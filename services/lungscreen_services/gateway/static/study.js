@@ -16,7 +16,7 @@ class Reading {
   }
 
   get mayEdit() {
-    return this.state.status === "draft" && this.user.roles.includes("reader");
+    return this.state.status === "draft" && !this.state.superseded_by && this.user.roles.includes("reader");
   }
 
   get isClinician() {
@@ -24,7 +24,7 @@ class Reading {
   }
 
   get mayEnterHistory() {
-    return this.state.status === "draft" && this.isClinician;
+    return this.state.status === "draft" && !this.state.superseded_by && this.isClinician;
   }
 
   async start() {
@@ -216,7 +216,9 @@ class Reading {
     fill(
       this.footer,
       h("span.grow", { role: "status" }, standing),
+      this.state.superseded_by && h("a", { href: `#/study/${this.state.superseded_by}` }, "Replaced: open the later arrival"),
       link("report.pdf", "PDF"),
+      link("export/all.zip", "Export"),
       status === "signed" && link("letter.html", "Letter"),
       this.mayEdit && button("Sign", () => this.sign(), { class: "primary", title: "s" }),
       status === "signed" && this.user.roles.includes("reader") && button("Amend", () => this.amend()),

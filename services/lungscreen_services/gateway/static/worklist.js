@@ -43,6 +43,7 @@ export function worklistPage({ signal }) {
 
   function row(study) {
     const troubled = ["refused", "failed"].includes(study.status);
+    const tags = study.superseded_by ? ["replaced"] : study.reference ? ["prior only"] : study.alerts;
     const href = `#/study/${study.id}`;
     const who = study.patient_name || study.patient_id || "Not identified";
     return h(
@@ -51,10 +52,10 @@ export function worklistPage({ signal }) {
       h("td", badge(study.category)),
       h("td", study.category ? h("a", { href }, who) : who, h("div.faint", [study.patient_name && study.patient_id, study.accession_number].filter(Boolean).join(" · "))),
       h("td.nowrap", study.exam_date),
-      h("td", study.reason ? h("span.warning", words(study.reason)) : study.summary, study.alerts.map((alert) => h("span.tag", alert))),
+      h("td", study.reason ? h("span.warning", words(study.reason)) : study.summary, tags.map((alert) => h("span.tag", alert))),
       h("td.nowrap", words(study.status), study.status === "running" && h("div.faint", study.stage)),
       h("td.faint.nowrap", new Date(study.created_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })),
-      h("td", h("div.row", study.status === "failed" && act(study, "retry"), troubled && query.show === "open" && act(study, "dismiss"))),
+      h("td", h("div.row", study.status === "queued" && act(study, "urgent"), study.status === "failed" && !study.superseded_by && act(study, "retry"), troubled && query.show === "open" && act(study, "dismiss"))),
     );
   }
 

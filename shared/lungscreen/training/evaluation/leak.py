@@ -40,7 +40,7 @@ def evaluate_leak(data: Path, repository: Path, work: Path) -> list[Section]:
         for name in OUTPUTS
     ]
     method = (
-        f"HSNet as published, on {len(tested):,} single readers' ratings drawn at random; {seen.mean():.0%} of them are "
-        "of a nodule that it learnt from. The baseline is the same network on the others. No shipped model trains so."
+        f"HSNet as published, on {len(tested):,} single readers' ratings drawn at random; {seen.mean():.0%} of them "
+        "are of a nodule that it learnt from. The baseline is the same network on the others."
     )
     return [Section("HSNet under its paper's split", method, figures)]

@@ -14,7 +14,6 @@ from lungscreen.training.classifying import Design, train_classifier
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, conv, residual, scaled
 from lungscreen.training.outlined import Outlined
-from lungscreen.training.summaries import summaries
 
 STEPS = 3500
 
@@ -37,8 +36,6 @@ def build(design: Design) -> keras.Model:
     x = block(conv(x, 32, kernel=2, stride=2))
     x = conv(conv(x, 64, kernel=2, stride=2), 32, kernel=1)
     x = layers.Dense(96, activation="relu")(layers.Dropout(0.3)(layers.Flatten()(x)))
-    if not design.as_published:
-        x = layers.Concatenate()([x, layers.Dense(48, activation="relu")(summaries(slab))])
     logits = layers.Dense(len(OUTPUTS), dtype="float32")(layers.Dense(48, activation="relu")(layers.Dropout(0.1)(x)))
     attention = layers.Reshape((SCCNN_ATTENTION**2,))(ops.mean(where, axis=1))
     return keras.Model(slab, layers.Concatenate(dtype="float32")([logits, attention]))

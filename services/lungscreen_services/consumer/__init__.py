@@ -1,0 +1,1 @@
+"""Takes screening requests from RabbitMQ."""

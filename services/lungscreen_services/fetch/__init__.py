@@ -1,0 +1,1 @@
+"""Fetches the studies that are named, and their priors."""

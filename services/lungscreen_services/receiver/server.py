@@ -1,0 +1,78 @@
+"""C-ECHO and C-STORE. The handler only stores; when a study is complete is decided from the database."""
+
+import logging
+import tempfile
+import time
+from typing import Any
+
+from pydicom import uid
+from pynetdicom import AE, _config, evt
+
+from lungscreen.errors import RefusedError, SetupError, UnavailableError
+from lungscreen_services.runtime.context import Runtime
+from lungscreen_services.runtime.inbox import check_size, receive
+from lungscreen_services.runtime.peers.dimse import VERIFICATION, without_delay
+from lungscreen_services.runtime.queues import ALIVE_SECONDS
+
+SUCCESS, SET_ASIDE, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xB000, 0xA700, 0xC000
+MAX_ASSOCIATIONS = 32
+# Lossless first, so that no sender degrades an image for our sake.
+PREFERRED = (
+    *(uid.JPEGLSLossless, uid.JPEG2000Lossless, uid.JPEGLosslessSV1, uid.JPEGLossless, uid.RLELossless),
+    *(uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian),
+    uid.ExplicitVRBigEndian,
+)
+log = logging.getLogger(__name__)
+
+
+def _on_request(event: Any, runtime: Runtime) -> None:
+    association, receiver = event.assoc, runtime.site.receiver
+    request = association.requestor.primitive
+    try:
+        is_allowed = receiver and receiver.allows(request.calling_ae_title, association.requestor.address)
+    except ValueError:  # pynetdicom would swallow it, and accept the caller
+        is_allowed = False
+    if not is_allowed:
+        log.warning("the caller %r at %s is not allowed", request.calling_ae_title, association.requestor.address)
+        association.acse.send_reject(1, 1, 3)  # for good, by us, since the calling title is not recognised
+        association.kill()
+        return
+    for context in request.presentation_context_definition_list:
+        context.transfer_syntax = sorted(context.transfer_syntax, key=lambda each: (*PREFERRED, each).index(each))
+
+
+def _on_store(event: Any, runtime: Runtime) -> int:
+    try:
+        check_size(event.dataset_path.stat().st_size)
+        outcome: str = receive(runtime, event.dataset_path.read_bytes()).outcome
+    except RefusedError as error:
+        log.warning("an instance was refused: %s", error)
+        outcome = "refused"
+    except (UnavailableError, OSError):
+        log.warning("an instance cannot be stored now", exc_info=True)
+        outcome = "deferred"
+    runtime.metrics.instances.labels(outcome).inc()
+    return {"quarantined": SET_ASIDE, "refused": CANNOT_UNDERSTAND, "deferred": OUT_OF_RESOURCES}.get(outcome, SUCCESS)
+
+
+def run(runtime: Runtime) -> None:
+    if (receiver := runtime.site.receiver) is None:
+        raise SetupError("the site file has no [receiver]")
+    # Any class is taken, so that a scout or a private object never breaks a transfer; each is spooled to disk.
+    _config.UNRESTRICTED_STORAGE_SERVICE = _config.STORE_RECV_CHUNKED_DATASET = True
+    entity = AE(runtime.site.ae_title)
+    entity.add_supported_context(VERIFICATION)
+    entity.require_called_aet, entity.maximum_associations, entity.maximum_pdu_size = True, MAX_ASSOCIATIONS, 2**20
+    entity.require_calling_aet = [caller.partition("@")[0] for caller in receiver.callers]
+    handlers = [
+        (evt.EVT_CONN_OPEN, without_delay),
+        (evt.EVT_REQUESTED, _on_request, [runtime]),
+        (evt.EVT_C_STORE, _on_store, [runtime]),
+    ]
+    with runtime.store.scratch() as spool:
+        tempfile.tempdir = str(spool)
+        context = receiver.tls and receiver.tls.context(as_server=True)
+        entity.start_server((receiver.host, receiver.port), False, context, handlers)  # type: ignore[arg-type]
+        while True:
+            runtime.queues.mark_alive("receiver")
+            time.sleep(ALIVE_SECONDS / 5)

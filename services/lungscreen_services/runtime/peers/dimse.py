@@ -1,0 +1,119 @@
+"""C-ECHO, C-FIND, C-MOVE and C-STORE as a client."""
+
+import socket
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydicom import Dataset, uid
+from pynetdicom import AE, _config, evt, sop_class
+
+from lungscreen.errors import SetupError, UnavailableError
+from lungscreen_services.runtime.peers.archives import MAX_MATCHES, RETURN_KEYS, TIMEOUT_S
+from lungscreen_services.runtime.site import DimsePeer
+
+FIND = sop_class.StudyRootQueryRetrieveInformationModelFind  # type: ignore[attr-defined]
+MOVE = sop_class.StudyRootQueryRetrieveInformationModelMove  # type: ignore[attr-defined]
+VERIFICATION = "1.2.840.10008.1.1"
+PENDING = (0xFF00, 0xFF01)
+STORED = (0x0000, 0x0111, 0xB000, 0xB006, 0xB007)  # 0111: it has this instance already
+UNKNOWN_DESTINATION = 0xA801
+SILENT_MOVE_S = 600  # an archive need not report progress, and may have to recall from tape
+
+_config.LOG_HANDLER_LEVEL = "none"
+_config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
+
+
+def without_delay(event: Any) -> None:
+    """Otherwise each small answer waits for the peer's delayed acknowledgement."""
+    event.assoc.dul.socket.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def _query(keys: Mapping[str, str | None]) -> Dataset:
+    query = Dataset()
+    if not all(value.isascii() for value in keys.values() if value):
+        query.SpecificCharacterSet = "ISO_IR 192"
+    for keyword, value in {"QueryRetrieveLevel": "STUDY", **keys}.items():
+        setattr(query, keyword, value)
+    return query
+
+
+class DimseClient:
+    def __init__(self, name: str, peer: DimsePeer, our_title: str) -> None:
+        self._name, self._peer, self._our_title = name, peer, our_title
+
+    @contextmanager
+    def _association(self, classes: Iterable[str], answer_seconds: float = TIMEOUT_S) -> Iterator[Any]:
+        entity, peer = AE(self._our_title), self._peer
+        entity.connection_timeout, entity.acse_timeout = 10, TIMEOUT_S
+        entity.dimse_timeout = entity.network_timeout = answer_seconds
+        for each in dict.fromkeys(classes):
+            entity.add_requested_context(each, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
+        try:
+            association = entity.associate(
+                peer.host,
+                peer.port,
+                ae_title=peer.ae_title,
+                tls_args=(peer.tls.context(), peer.host) if peer.tls else None,
+                evt_handlers=[(evt.EVT_CONN_OPEN, without_delay)],
+            )
+        except OSError as error:
+            raise UnavailableError(f"{self._name} cannot be reached") from error
+        if association.is_rejected:
+            if association.acceptor.primitive and association.acceptor.primitive.result == 1:
+                raise SetupError(f"{self._name} rejects {self._our_title}: check the AE titles on both sides")
+        elif refused := [uid.UID(str(context.abstract_syntax)).name for context in association.rejected_contexts]:
+            association.release()
+            raise SetupError(f"{self._name} does not accept {', '.join(refused)}")
+        if not association.is_established:
+            raise UnavailableError(f"{self._name} does not answer")
+        try:
+            yield association
+        except BaseException as error:
+            association.abort()
+            if isinstance(error, RuntimeError):  # pynetdicom's word for an association that has ended
+                raise UnavailableError(f"{self._name} broke off") from error
+            raise
+        association.release()
+
+    def _code(self, status: Dataset) -> int:
+        if "Status" not in status:
+            raise UnavailableError(f"{self._name} broke off")
+        return int(status.Status)
+
+    def _failure(self, request: str, code: int) -> Exception:
+        if code == UNKNOWN_DESTINATION:
+            return SetupError(f"{self._name} does not know where {self._our_title} is: add it as a move destination")
+        return SetupError(f"{self._name} answers {request} with status {code:04X}")
+
+    def check(self) -> None:
+        with self._association([VERIFICATION]) as association:
+            if code := self._code(association.send_c_echo()):
+                raise self._failure("C-ECHO", code)
+
+    def find(self, keys: Mapping[str, str]) -> list[Dataset]:
+        found = []
+        with self._association([FIND]) as association:
+            for status, match in association.send_c_find(_query({**dict.fromkeys(RETURN_KEYS), **keys}), FIND):
+                if (code := self._code(status)) in PENDING and match is not None:
+                    found.append(match)
+                elif code:
+                    raise self._failure("C-FIND", code)
+                if len(found) > MAX_MATCHES:
+                    raise SetupError(f"{self._name} has more than {MAX_MATCHES:,} matches")
+        return found
+
+    def retrieve(self, study: Dataset, take: Callable[[bytes], object]) -> None:
+        query = _query({"StudyInstanceUID": study.StudyInstanceUID})
+        with self._association([MOVE], SILENT_MOVE_S) as association:
+            for status, _ in association.send_c_move(query, self._our_title, MOVE):
+                code = self._code(status)
+                only_warned = code == 0xB000 and not status.get("NumberOfFailedSuboperations")
+                if code not in (0, *PENDING) and not only_warned:
+                    raise self._failure("C-MOVE", code)
+
+    def store(self, objects: Sequence[Dataset]) -> None:
+        with self._association(each.SOPClassUID for each in objects) as association:
+            for each in objects:
+                if (code := self._code(association.send_c_store(each))) not in STORED:
+                    raise self._failure("C-STORE", code)

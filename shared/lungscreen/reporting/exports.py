@@ -1,0 +1,29 @@
+"""A report's files for other systems, by format. Each library loads only when its format is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lungscreen.reporting.issue import Issue
+
+DICOM_FORMATS = ("seg", "sr", "pdf", "key")
+FORMATS = (*DICOM_FORMATS, "fhir", "hl7")
+
+
+def export(issue: Issue, formats: Collection[str] = FORMATS) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    if set(formats) & set(DICOM_FORMATS):
+        from lungscreen.reporting.dicom.objects import dicom_bytes, dicom_objects
+
+        files |= {name: dicom_bytes(dataset) for name, dataset in dicom_objects(issue, formats).items()}
+    if "fhir" in formats:
+        from lungscreen.reporting.fhir import fhir_bundle
+
+        files["fhir.json"] = fhir_bundle(issue)
+    if "hl7" in formats:
+        from lungscreen.reporting.hl7v2 import oru_message
+
+        files["oru.hl7"] = str(oru_message(issue)).encode()
+    return files

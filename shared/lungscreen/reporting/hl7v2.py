@@ -1,0 +1,83 @@
+"""A report as an HL7 v2.5.1 ORU^R01 message."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from datetime import date
+
+import hl7
+
+from lungscreen.reporting import coded
+from lungscreen.reporting.coded import Amount, Code, Fact
+from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.words import name_groups
+
+STATUS = {"preliminary": "P", "final": "F", "amended": "C"}
+SCHEMES = {"RADLEX": "RadLex"}
+# python-hl7's own escaping mangles letters beyond Latin-1.
+ESCAPES = {ord(mark): f"\\{letter}\\" for mark, letter in zip("|^~&\\", "FSRTE", strict=True)}
+ESCAPES |= {control: f"\\X{control:02X}\\" for control in range(32)}
+
+
+def _field(*components: object) -> str:
+    return "^".join("" if part is None else str(part).translate(ESCAPES) for part in components).rstrip("^")
+
+
+def _code(code: Code) -> str:
+    return _field(code.value, code.meaning, SCHEMES.get(code.scheme, code.scheme))
+
+
+def _day(day: date | None) -> str:
+    return f"{day:%Y%m%d}" if day else ""
+
+
+def _segment(name: str, fields: dict[int, object]) -> str:
+    """By the standard's field numbers. The values are escaped already."""
+    return "|".join([name, *(str(fields.get(n, "")) for n in range(2 if name == "MSH" else 1, max(fields) + 1))])
+
+
+def _value(fact: Fact) -> dict[int, object]:
+    name, value = fact
+    if isinstance(value, Amount):
+        return {2: "NM", 3: _code(name), 5: value.value, 6: _field(value.unit, None, "UCUM")}
+    if isinstance(value, Code):
+        return {2: "CE", 3: _code(name), 5: _code(value)}
+    if isinstance(value, date):
+        return {2: "DT", 3: _code(name), 5: _day(value)}
+    return {2: "TX", 3: _code(name), 5: "~".join(map(_field, value.splitlines()))}
+
+
+def _observations(issue: Issue) -> Iterator[dict[int, object]]:
+    for line in issue.files["report.txt"].decode().splitlines():
+        yield {2: "TX", 3: _code(coded.REPORT), 5: _field(line)}
+    yield from map(_value, coded.exam_facts(issue.result))
+    for nodule in issue.result.nodules:
+        site: Fact = Code("363698007", "SCT", "Finding site"), coded.LOBE_CODES[str(nodule.lobe)]
+        tracking: Fact = Code("112040", "DCM", "Tracking Unique Identifier"), str(nodule.track_uid)
+        yield from ({**_value(fact), 4: nodule.number} for fact in (site, tracking, *coded.nodule_facts(nodule)))
+    pdf = base64.b64encode(issue.files["report.pdf"]).decode()
+    yield {2: "ED", 3: _code(Code("PDF", coded.OURS, "Report")), 5: f"^AP^PDF^Base64^{pdf}"}
+
+
+def oru_message(issue: Issue, application: str = "", facility: str = "") -> hl7.Message:
+    result, patient, status = issue.result, issue.study.patient, STATUS[issue.stage]
+    at, accession = f"{issue.at:%Y%m%d%H%M%S%z}", _field(result.exam.accession_number)
+    control_id = hashlib.sha256(issue.uid("hl7").encode()).hexdigest()[:20]
+    header = {2: "^~\\&", 3: "LUNGSCREEN", 4: _field(issue.sender.institution), 5: _field(application)}
+    header |= {6: _field(facility), 7: at, 9: "ORU^R01^ORU_R01", 10: control_id, 11: "P", 12: "2.5.1"}
+    # DICOM has the prefix before the suffix, and HL7 after it.
+    names = ([*parts, *[""] * 4] for parts in name_groups(patient.name or ""))
+    person = {
+        1: 1,
+        3: _field(patient.id or "UNKNOWN", None, None, patient.issuer, "MR"),
+        5: "~".join(_field(*parts[:3], parts[4], parts[3]) for parts in names) or "UNKNOWN",
+        7: _day(patient.birth_date),
+        8: patient.sex or "U",
+    }
+    order = {1: 1, 3: accession, 4: _code(coded.PROCEDURE), 7: _day(result.exam.date), 18: accession, 22: at}
+    order |= {24: "RAD", 25: status, 32: f"&{_field(result.signature.name)}" if result.signature else ""}
+    segments = [_segment("MSH", {**header, 18: "UNICODE UTF-8"}), _segment("PID", person), _segment("OBR", order)]
+    study = _value((Code("113014", "DCM", "Study"), result.study_uid))
+    for number, fields in enumerate((study, *_observations(issue)), 1):
+        segments.append(_segment("OBX", {1: number, **fields, 11: status}))
+    return hl7.parse("\r".join(segments))
