@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lungscreen.anatomy.morphology import dilate
 from lungscreen.errors import RefusedError
@@ -27,6 +28,7 @@ TINY_MM, TINY_ODDS = 5.0, 1 / 3
 SAME_PLACE_MM = 4.0
 VERIFIER_WEIGHT = 0.6
 WORKING_LOGIT = 1.0  # scores one half; 95 % of the training nodules of three or more readers lie above it
+HOPELESS_LOGIT = -0.7  # scores 0.03; other views will not lift that to a near miss
 SHARPNESS = 2.0  # focal loss leaves logits timid
 MASS_POOLING = 3  # masses are sought again on voxels this many times larger
 MIN_MASS_MM = 24.0
@@ -53,13 +55,21 @@ def _near(lungs: Patch, margin_mm: float) -> Patch:
     return Patch(dilate(np.pad(lungs.values > 0, steps + 1), steps), grid)
 
 
-def _verify(volume: Volume, grey: Patch, centers: np.ndarray, backend: Backend) -> np.ndarray:
+def _verify(volume: Volume, grey: Patch, centers: np.ndarray, backend: Backend, floors: ArrayLike) -> np.ndarray:
+    """The mirror images are only asked for where the first view's logit reaches its floor."""
     voxel_mm = grey.grid.spacing_mm[0]
     grids = [Grid.around(center, VERIFIER_CROP, voxel_mm) for center in centers]
     cubes = [resample_grey(volume, grid).values if voxel_mm == 1 else resample(grey, grid).round() for grid in grids]
     middle = slice(VERIFIER_CROP // 4 - 2, VERIFIER_CROP // 4 + 2)
-    heat = infer_flipped(backend, "verifier", np.array(cubes, np.uint8)[..., None])
-    return np.asarray(heat[:, middle, middle, middle].max(axis=(1, 2, 3, 4)))
+    batch = np.array(cubes, np.uint8)[..., None]
+
+    def peak(heat: np.ndarray) -> np.ndarray:
+        return np.asarray(heat[:, middle, middle, middle].max(axis=(1, 2, 3, 4)))
+
+    heat = backend.infer("verifier", batch)
+    if (promising := peak(heat) >= floors).any():
+        heat[promising] = infer_flipped(backend, "verifier", batch[promising], heat[promising])
+    return peak(heat)
 
 
 def _candidates(volume: Volume, grey: Patch, region: Patch, backend: Backend) -> list[Found]:
@@ -68,7 +78,9 @@ def _candidates(volume: Volume, grey: Patch, region: Patch, backend: Backend) ->
         raise RefusedError(f"the lungs hold over {MAX_PROPOSALS:,} possible nodules: diffuse disease or severe noise")
     if not len(centers):
         return []
-    combined = VERIFIER_WEIGHT * _verify(volume, grey, centers, backend) + (1 - VERIFIER_WEIGHT) * logits
+    proposed = (1 - VERIFIER_WEIGHT) * logits
+    floors = (HOPELESS_LOGIT - proposed) / VERIFIER_WEIGHT
+    combined = VERIFIER_WEIGHT * _verify(volume, grey, centers, backend, floors) + proposed
     scores, as_mass = _score(combined), grey.grid.spacing_mm[0] > 1
     return [Found(as_point(center), float(score), as_mass) for center, score in zip(centers, scores, strict=True)]
 
@@ -77,7 +89,7 @@ def look_again(volume: Volume, grey: Patch, point_mm: np.ndarray, size_mm: float
     """The nodule at a place where another scan shows one, if there is even a faint sign of it."""
     views = [grey, pool(grey, MASS_POOLING)] if size_mm >= MIN_MASS_MM else [grey]
     for view in views:
-        score = float(_score(_verify(volume, view, point_mm[None], backend))[0])
+        score = float(_score(_verify(volume, view, point_mm[None], backend, -np.inf))[0])
         if score >= SECOND_LOOK_SCORE:
             found = _outlined(volume, Found(as_point(point_mm), score, view is not grey), backend)
             if np.linalg.norm(found.center_mm - point_mm) <= SAME_PLACE_MM + max(size_mm, found.long_mm) / 4:

@@ -10,12 +10,15 @@ import numpy as np
 import onnx
 
 from lungscreen.errors import SetupError
-from lungscreen.inference.engine import Network
+from lungscreen.inference.engine import INT8_FILE, Network
 from lungscreen.inference.repository import model_files, write_configs
 from lungscreen.inference.signatures import SIGNATURES
+from lungscreen.training.cubes import load_cubes
 from lungscreen.training.job import TRAINING_RECORD, WEIGHTS, Job
+from lungscreen.training.slimming import without_idle_crops, write_int8
 
 TOLERANCE = 2e-3
+INT8_TOLERANCE = 0.15
 
 
 def _to_onnx(name: str, network: keras.Model) -> onnx.ModelProto:
@@ -45,6 +48,17 @@ def _check(name: str, network: keras.Model, path: Path) -> None:
         raise SetupError(f"the ONNX export of {name} does not give the trained network's answers")
 
 
+def add_int8(model_file: Path, job: Job) -> None:
+    """Its ranges come from the training cubes. It is kept only if it finds the same peaks in them."""
+    cubes = load_cubes(job.data, job.training_folds).images[::4, ..., None]
+    exact, target = Network(model_file), model_file.with_name(INT8_FILE)
+    write_int8(model_file, target, np.array_split(cubes, -(-len(cubes) // 8)))
+    peaks = [np.array([network(cube[None]).max() for cube in cubes]) for network in (exact, Network(target))]
+    if (error := np.abs(peaks[0] - peaks[1]).mean()) > INT8_TOLERANCE:
+        job.log(f"in integers its logits move by {error:.2f}, so it will run in floating point")
+        target.unlink()
+
+
 def save_weights(network: keras.Model, model_file: Path) -> None:
     """To fine-tune from, for which half precision is enough."""
     np.savez(model_file.with_name(WEIGHTS), *(weight.astype(np.float16) for weight in network.get_weights()))
@@ -57,8 +71,11 @@ def export(name: str, network: keras.Model, job: Job) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     unchecked = path.with_name("unchecked.onnx")
     try:
-        onnx.save(_to_onnx(name, network), unchecked)
+        onnx.save(without_idle_crops(_to_onnx(name, network)), unchecked)
         _check(name, network, unchecked)
+        path.with_name(INT8_FILE).unlink(missing_ok=True)
+        if name == "finder":
+            add_int8(unchecked, job)
         unchecked.replace(path)
     finally:
         unchecked.unlink(missing_ok=True)

@@ -1,10 +1,12 @@
 """What each file says about itself, read without its pixels."""
 
+import io
+import itertools
 import struct
 import warnings
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import IO, Any
@@ -13,6 +15,7 @@ import numpy as np
 import pydicom
 from pydicom import filereader, uid
 from pydicom.datadict import keyword_dict
+from pydicom.dataset import FileMetaDataset
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.tag import BaseTag
 
@@ -28,6 +31,24 @@ PARSE_ERRORS = (
 )  # fmt: skip
 MAGIC_BYTES = 132
 PIXEL_DATA = 0x7FE00010
+ITEM, UNDEFINED_LENGTH = b"\xfe\xff\x00\xe0", 0xFFFFFFFF
+USUAL_HEADER_BYTES = 2**14
+# The uncompressed two come first.
+LITTLE_ENDIAN = (
+    *(uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.RLELossless),
+    *(*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes),
+)
+Span = tuple[int, int]  # start and length, in bytes
+
+
+@dataclass(frozen=True)
+class PlainPixels:
+    """One frame of uncompressed 16-bit words, which can be read without a second look at the header."""
+
+    offset: int
+    bits: int
+    signed: bool
+    padding: int | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +65,7 @@ class Frame:
     pixel_spacing: tuple[float, ...]  # between rows, between columns
     rescale: tuple[float, float]
     acquisition: str
+    plain_pixels: PlainPixels | None = None
 
 
 @dataclass(frozen=True)
@@ -111,10 +133,12 @@ def frame_group(dataset: pydicom.Dataset, index: int, sequence: str) -> pydicom.
     return dataset
 
 
-def read_frames(dataset: pydicom.Dataset, source: Source) -> tuple[Frame, ...]:
+def read_frames(dataset: pydicom.Dataset, source: Source, pixels: Span | None = None) -> tuple[Frame, ...]:
     count = int(plain(dataset, "NumberOfFrames") or 1)
-    size = int(dataset.Rows), int(dataset.Columns)
+    size = int(dataset[_tag("Rows")].value), int(dataset[_tag("Columns")].value)
     limits.check_voxels((count, *size))
+    if max(size) > limits.MAX_SIDE:
+        raise RefusedError(f"an image is {max(size):,} pixels across, and the limit is {limits.MAX_SIDE:,}")
     if count < 1 or min(size) < 1:
         raise RefusedError("an image has no rows, columns or frames")
     if count > 1 and len(dataset.get("PerFrameFunctionalGroupsSequence", ())) != count:
@@ -137,6 +161,7 @@ def read_frames(dataset: pydicom.Dataset, source: Source) -> tuple[Frame, ...]:
                 numbers(frame_group(dataset, index, "PixelMeasuresSequence"), "PixelSpacing", 2),
                 rescale,
                 plain(dataset, "AcquisitionNumber"),
+                _plain_pixels(dataset, pixels, size) if pixels and count == 1 else None,
             )
         )
     return tuple(frames)
@@ -144,9 +169,6 @@ def read_frames(dataset: pydicom.Dataset, source: Source) -> tuple[Frame, ...]:
 
 def _check_inflated_size(stream: IO[bytes]) -> None:
     """pydicom inflates a deflated file whole, however large that turns out."""
-    stream.seek(0)
-    if uid.DeflatedExplicitVRLittleEndian.encode() not in stream.read(1024):
-        return
     stream.seek(0)
     filereader.read_preamble(stream, force=True)  # type: ignore[arg-type]
     filereader.read_dataset(stream, False, True, stop_when=lambda tag, vr, length: tag.group != 2)  # type: ignore[arg-type]
@@ -157,25 +179,71 @@ def _check_inflated_size(stream: IO[bytes]) -> None:
             raise RefusedError(
                 f"a deflated file unpacks to more than the limit of {limits.MAX_INFLATED_BYTES // 2**30} GiB"
             )
-
-
-def read_header(stream: IO[bytes]) -> tuple[pydicom.Dataset, bool]:
-    """The data set up to its pixels, and whether pixels follow."""
-    reached_pixels = False
-
-    def at_pixels(tag: BaseTag, vr: Any, length: int) -> bool:
-        nonlocal reached_pixels
-        reached_pixels = int.__eq__(tag, PIXEL_DATA)
-        return reached_pixels
-
     stream.seek(0)
-    return filereader.read_partial(stream, at_pixels, force=True), reached_pixels  # type: ignore[arg-type]
+
+
+def _read_until(stream: Any, is_the_end: Callable[[BaseTag, Any, int], bool]) -> pydicom.Dataset:
+    """For a usual file, this skips pydicom's general start, which takes as long as the rest of the header."""
+    if stream.read(MAGIC_BYTES).endswith(b"DICM"):
+        elements = filereader.data_element_generator(stream, False, True, lambda tag, vr, length: tag >> 16 != 2)
+        meta = FileMetaDataset({element.tag: element for element in elements})
+        if (syntax := plain(meta, "TransferSyntaxUID")) in LITTLE_ENDIAN:
+            dataset = filereader.read_dataset(stream, syntax == uid.ImplicitVRLittleEndian, True, None, is_the_end)
+            dataset.file_meta = meta
+            return dataset
+    stream.seek(0)
+    return filereader.read_partial(stream, is_the_end, force=True)
+
+
+def _parse(stream: IO[bytes]) -> tuple[pydicom.Dataset, Span | None]:
+    elements, pixels = itertools.count(), None
+
+    def is_the_end(tag: BaseTag, vr: Any, length: int) -> bool:
+        nonlocal pixels
+        if next(elements) > limits.MAX_HEADER_ELEMENTS:
+            raise RefusedError(f"a header has more than the limit of {limits.MAX_HEADER_ELEMENTS:,} elements")
+        if int.__eq__(tag, PIXEL_DATA):
+            pixels = stream.tell(), length
+        return pixels is not None or limits.MAX_HEADER_BYTES < length < UNDEFINED_LENGTH
+
+    return _read_until(stream, is_the_end), pixels
+
+
+def read_header(stream: IO[bytes]) -> tuple[pydicom.Dataset, Span | None]:
+    """The data set up to its pixels, and where they lie if any follow."""
+    stream.seek(0)
+    start = stream.read(USUAL_HEADER_BYTES)
+    if uid.DeflatedExplicitVRLittleEndian.encode() in start[:1024]:
+        _check_inflated_size(stream)
+        return _parse(stream)
+    with suppress(*PARSE_ERRORS):
+        dataset, pixels = _parse(io.BytesIO(start))
+        if pixels:
+            return dataset, pixels
+    start += stream.read(limits.MAX_HEADER_BYTES)
+    if start.count(ITEM) > limits.MAX_HEADER_ITEMS:
+        raise RefusedError(f"a header has more than the limit of {limits.MAX_HEADER_ITEMS:,} sequence items")
+    return _parse(io.BytesIO(start))
+
+
+def _word(dataset: pydicom.Dataset, keyword: str) -> int | None:
+    """A 16-bit value's bits, from a little-endian file."""
+    value = getattr(dataset.get_item(_tag(keyword)), "value", None)
+    return int.from_bytes(value, "little") if isinstance(value, bytes) and len(value) == 2 else None
+
+
+def _plain_pixels(dataset: pydicom.Dataset, pixels: Span, size: tuple[int, int]) -> PlainPixels | None:
+    is_plain = plain(dataset.file_meta, "TransferSyntaxUID") in LITTLE_ENDIAN[:2] and pixels[1] == 2 * size[0] * size[1]
+    bits, signed = _word(dataset, "BitsStored"), _word(dataset, "PixelRepresentation")
+    if not is_plain or _word(dataset, "BitsAllocated") != 16 or not bits or bits > 16 or signed is None:
+        return None
+    return PlainPixels(pixels[0], bits, bool(signed), _word(dataset, "PixelPaddingValue"))
 
 
 def read_instance(stream: IO[bytes], source: Source) -> Instance:
     """Raises one of PARSE_ERRORS when the header is beyond reading."""
-    _check_inflated_size(stream)
-    dataset, has_pixels = read_header(stream)
+    dataset, pixels = read_header(stream)
+    has_pixels = pixels is not None
     sop_class = plain(dataset, "SOPClassUID") or plain(dataset.file_meta, "MediaStorageSOPClassUID")
     image_type = tuple(plain(dataset, "ImageType").upper().split("\\"))
     frames, fault = (), None
@@ -183,7 +251,7 @@ def read_instance(stream: IO[bytes], source: Source) -> Instance:
         try:
             if not has_pixels:
                 raise RefusedError("a file is truncated: it ends before its pixels")
-            frames = read_frames(dataset, source)  # type: ignore[assignment]
+            frames = read_frames(dataset, source, pixels)  # type: ignore[assignment]
         except RefusedError as error:
             fault = str(error)
     identity = (

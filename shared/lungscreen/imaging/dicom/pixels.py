@@ -21,6 +21,7 @@ from lungscreen.imaging.volume import AIR_HU, MAX_HU
 TRUNCATED = "a file is truncated or damaged: its pixels cannot be read"
 LAYOUT = ("BitsAllocated", "BitsStored", "PixelRepresentation", "SamplesPerPixel", "PixelPaddingValue", "PixelData")
 MAX_PENDING = 16
+THREADS = min(os.cpu_count() or 1, 8)
 Decoder = Callable[[], np.ndarray]
 
 
@@ -54,29 +55,59 @@ def _decoders(dataset: pydicom.FileDataset, pixels: int, count: int) -> list[Dec
     return [partial(decode, frame) for frame in itertools.islice(generate_frames(data, number_of_frames=count), count)]
 
 
+def _rescale(stored: np.ndarray, frame: Frame, out: np.ndarray) -> None:
+    slope, intercept = frame.rescale
+    if stored.itemsize == 2 and slope == 1 and intercept.is_integer() and -2048 <= intercept <= 0:
+        # Clipped first, so that the sum can wrap around in 16 bits and still come out right.
+        span, shift = np.iinfo(stored.dtype), int(intercept)
+        clipped = out.view(stored.dtype)
+        stored.clip(max(AIR_HU - shift, span.min), min(MAX_HU - shift, span.max), out=clipped)
+        out += np.int16(shift)
+        return
+    values = stored.astype(np.float32)
+    values *= slope
+    values += intercept
+    np.clip(np.rint(values, out=values), AIR_HU, MAX_HU, out=out, casting="unsafe")
+
+
 def _write_hu(decode: Decoder, layout: tuple[int, int, bool, int | None], frame: Frame, out: np.ndarray) -> None:
     allocated, stored_bits, signed, padding = layout
     words = decode().reshape(frame.size).astype(f"u{allocated // 8}", copy=False)
     stored = words.view(f"{'i' if signed else 'u'}{allocated // 8}")
     if spare := allocated - stored_bits:
-        stored = (stored << spare) >> spare
-    slope, intercept = frame.rescale
-    values = stored.astype(np.float32)
-    if slope != 1:
-        values *= slope
-    values += intercept
-    if not (slope.is_integer() and intercept.is_integer()):
-        np.rint(values, out=values)
-    np.clip(values, AIR_HU, MAX_HU, out=out, casting="unsafe")
+        stored = stored << spare
+        stored >>= spare
+    _rescale(stored, frame, out)
     if padding is not None:
         # Scanners often store the padding value with the wrong sign, so it is compared as raw bits.
         pad = np.array(padding % 2**allocated, words.dtype)
         # Some name an ordinary value such as 0 HU, which tissue has too.
-        if not -1000 < float(pad.view(stored.dtype)) * slope + intercept < 3000:
-            out[words == pad] = AIR_HU
+        if not -1000 < float(pad.view(stored.dtype)) * frame.rescale[0] + frame.rescale[1] < 3000:
+            np.copyto(out, AIR_HU, where=words == pad)
+
+
+def _read_plain(frames: Sequence[Frame], out: np.ndarray) -> None:
+    words = np.empty(out.shape[1:], "<u2")
+    with Files() as files:
+        for frame, plane in zip(frames, out, strict=True):
+            pixels = frame.plain_pixels
+            assert pixels is not None
+            with files.open(frame.source) as stream:
+                # Read through, and not sought, since a zip checks a member only then.
+                stream.read(pixels.offset)
+                if stream.readinto(words.data.cast("B")) != words.nbytes:  # type: ignore[attr-defined]
+                    raise EOFError
+                stream.read(2**16)
+            _write_hu(lambda: words, (16, pixels.bits, pixels.signed, pixels.padding), frame, plane)
 
 
 def _jobs(files: Files, frames: Sequence[Frame], out: np.ndarray) -> Iterator[Callable[[], None]]:
+    if all(frame.plain_pixels for frame in frames):
+        step = -(-len(frames) // THREADS)
+        yield from (
+            partial(_read_plain, frames[at : at + step], out[at : at + step]) for at in range(0, len(frames), step)
+        )
+        return
     by_file: dict[Source, list[int]] = defaultdict(list)
     for level, frame in enumerate(frames):
         by_file[frame.source].append(level)
@@ -96,7 +127,7 @@ def read_hu(files: Files, frames: Sequence[Frame]) -> np.ndarray:
     out = np.empty((len(frames), *frames[0].size), np.int16)
     pending: deque[Future[None]] = deque()
     try:
-        with quietly(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        with quietly(), ThreadPoolExecutor(THREADS) as pool:
             for job in _jobs(files, frames, out):
                 pending.append(pool.submit(job))
                 if len(pending) > MAX_PENDING:
