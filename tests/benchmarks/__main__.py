@@ -9,9 +9,19 @@ import tempfile
 from pathlib import Path
 
 from lungscreen_services.cli.terminal import print_table
-from tests.benchmarks import follow_up, speed
+from tests.benchmarks import follow_up, networks, scale, speed
 
-PARTS = {"scans": speed.scans, "radiomics": speed.radiomics, "service": speed.service, "follow-up": follow_up.accuracy}
+PARTS = {
+    "scans": speed.scans,
+    "radiomics": speed.radiomics,
+    "networks": networks.efficiency,
+    "features": speed.features,
+    "service": speed.service,
+    "backlog": scale.backlog,
+    "worklist": scale.worklist,
+    "memory": scale.memory,
+    "follow-up": follow_up.accuracy,
+}
 
 with tempfile.TemporaryDirectory() as folder:
     for name in sys.argv[1:] or PARTS:

@@ -2,6 +2,7 @@ import logging
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -10,12 +11,23 @@ from playwright.sync_api import sync_playwright
 from pydicom.pixels import apply_modality_lut
 
 from lungscreen import Volume, radiomics_features, read_volume, screen
+from lungscreen.chest import Chest
+from lungscreen.follow_up.registration import register
+from lungscreen.imagery import Region
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.resampling import resample
+from lungscreen.imaging.studies import only_study
 from lungscreen.imaging.volume import Patch, bounding_box
+from lungscreen.inference.backend import open_backend
+from lungscreen.pipeline import Options, analyse
+from lungscreen.reporting.exports import FORMATS, export
+from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.rendering import render
 from lungscreen.training.cubes import load_cubes
-from tests.support.needs import DATA
-from tests.support.servers import COMMAND, PASSWORD, Service, launch_chromium, zipped
+from tests.support.needs import DATA, program
+from tests.support.peers import Orthanc
+from tests.support.scans import Visit
+from tests.support.servers import COMMAND, PASSWORD, Service, free_port, launch_chromium, write_site, zipped
 
 COMPRESSED = DATA / "scans" / "LIDC-IDRI-0003"
 
@@ -36,7 +48,9 @@ def thin_series(folder):
         volume = read_volume(DATA / "volumes" / "LIDC-IDRI-0002.nii.gz")
         grid = volume.grid.respaced((*volume.grid.extent_mm[:2] / 512, volume.spacing_mm[2]))
         hu = resample(Patch(volume.hu, volume.grid), grid)
-        write_series(Volume.from_array(hu, grid.spacing_mm, grid.origin_mm), folder / "thin", "thin")
+        write_series(
+            Volume.from_array(hu, grid.spacing_mm, grid.origin_mm), folder / "thin", "thin", PatientID="BENCHMARK"
+        )
     return folder / "thin"
 
 
@@ -125,3 +139,39 @@ def service(folder):
 
         yield "The viewer's first image, from a fresh page", f"{seconds(lambda: open_study('drawn')):.2f} s", ""
         yield "The whole scan in the viewer", f"{seconds(lambda: open_study('complete')):.2f} s", ""
+
+
+def features(folder):
+    study = only_study(COMPRESSED)
+    result, imagery = analyse(study, Options(), open_backend())
+    later = Chest.of(Visit(study.read(), 0).scan())
+    region = Region.cut(later.volume, later.lungs.sides)
+    taken = seconds(
+        lambda: register(Region(region.volume, region.sides), Region(imagery.region.volume, imagery.region.sides)), 3
+    )
+    yield "Registering to a prior", f"{taken:.2f} s", ""
+    yield (
+        f"The report of {len(result.nodules)} nodules, PDF included",
+        f"{seconds(lambda: render(result, imagery)):.2f} s",
+        "",
+    )
+    issue = Issue(result, study, imagery.views, render(result, imagery))
+    each = (f"{seconds(lambda name=name: export(issue, [name]), 3):.2f}" for name in FORMATS)
+    yield f"Exports: {', '.join(FORMATS)}", f"{', '.join(each)} s", ""
+
+    tools, own_port = Path(program("dcmdump")).parent, free_port()
+
+    def sent(port):
+        started = time.perf_counter()
+        options = ["-aec", "LUNGSCREEN", "--scan-directories", "127.0.0.1", str(port), thin_series(folder)]
+        subprocess.run([tools / "storescu", *options], env={"TCP_NODELAY": "1"}, check=True)
+        return time.perf_counter() - started
+
+    thin_series(folder)
+    site = write_site(folder / "site.toml", receiver={"port": own_port, "callers": ["STORESCU"]})
+    with (
+        Service(folder / "receiving", site=site),
+        Orthanc(folder / "orthanc", own_port, DicomAet="LUNGSCREEN", SyncStorageArea=True) as orthanc,
+    ):
+        ours, theirs = sent(own_port), sent(orthanc.port)
+    yield "C-STORE of 261 slices, each flushed to disk", f"{ours:.2f} s", f"{theirs:.2f} s into Orthanc"

@@ -1,14 +1,18 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.servers import Service, launch_chromium
+from tests.support.servers import Service, free_port, launch_chromium, write_site
 
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("service")) as running:
+    folder = tmp_path_factory.mktemp("service")
+    site = write_site(
+        folder / "site.toml", destinations={"ris": {"kind": "hl7", "host": "127.0.0.1", "port": free_port()}}
+    )
+    with Service(folder, site=site) as running:
         yield running
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from lungscreen import segment_lungs
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.phantom import Ball, add_balls
-from tests.support.scans import Visit, free_places, save, small_series
+from tests.support.scans import Visit, exam, free_places, save, small_series
 from tests.support.servers import KEY, PASSWORD, zipped
 
 NAME = "<img src=x onerror=alert(1)>"
@@ -203,3 +203,28 @@ def test_a_faint_candidate_a_namesake_and_an_amendment(page, service, real_volum
     expect(page.locator(".panel header")).to_contain_text("Amendment 1: A speck")
     page.keyboard.press("x")
     expect(page.get_by_role("button", name="Restore")).to_be_visible()
+
+
+def test_the_operations_page_shows_what_is_stuck_and_steers_a_batch(page, service, tmp_path):
+    service.sign(service.finished(service.submit(exam(tmp_path, "OPERATED"))))
+    service.client.post("/v1/batches", json={"name": NAME})
+    service.log_in("operator", "administrator")
+    page.request.post("/v1/session", data={"username": "operator", "password": PASSWORD})
+    page.goto("/#/operations")
+    expect(page.get_by_label("Health")).to_contain_text("Every service is taking work")
+    expect(page.get_by_label("Waiting to be delivered")).to_contain_text("ris does not answer")
+    expect(page.get_by_label("Batches")).to_contain_text(NAME)
+    page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_label("Batches")).to_contain_text("Paused")
+    page.screenshot(path=tmp_path / "operations.png")
+    waiting = len(service.client.get("/v1/deliveries").json())
+    page.get_by_role("button", name="Drop").first.click()
+    page.get_by_role("button", name="Yes").click()
+    expect(page.get_by_role("button", name="Drop")).to_have_count(waiting - 1)
+
+    page.get_by_role("link", name="Users").click()
+    page.get_by_role("button", name="Add a key").click()
+    page.get_by_label("What it is for").fill("scraper")
+    page.get_by_label("Metrics").check()
+    page.get_by_role("button", name="Add", exact=True).click()
+    assert service.client_with(page.locator("dialog code").inner_text()).get("/metrics").is_success

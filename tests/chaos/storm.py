@@ -11,7 +11,6 @@ import time
 from collections import Counter
 
 import httpx
-import psutil
 import psycopg
 import redis
 
@@ -72,8 +71,7 @@ class Storm:
 
     def _kill(self, *names):
         for name in names:
-            with contextlib.suppress(StopIteration, psutil.NoSuchProcess):
-                self.service.child(name).kill()
+            self.service.child(name).kill()
 
     def _outage(self, server):
         server.stop()

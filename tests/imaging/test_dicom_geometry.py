@@ -197,3 +197,16 @@ def test_a_missing_spacing_is_refused_not_defaulted(tmp_path):
     del dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].PixelSpacing
     with pytest.raises(RefusedError, match="PixelSpacing"):
         read_volume(save([dataset], tmp_path))
+
+
+@given(st.booleans(), st.sampled_from([12, 16]), st.sampled_from([-3000, -2048, -1024, -1, 0, 500]), st.booleans())
+def test_every_stored_value_becomes_its_hu_without_overflow(tmp_path_factory, signed, bits, intercept, implicit):
+    low, high = (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1)
+    stored, datasets = np.linspace(low, high, 120).astype(int).reshape(12, 10), small_series()[:2]
+    for dataset in datasets:
+        dataset.PixelData, dataset.BitsStored = (stored % 2**bits).astype("<u2").tobytes(), bits
+        dataset.PixelRepresentation, dataset.RescaleIntercept = int(signed), intercept
+        if implicit:
+            dataset.file_meta.TransferSyntaxUID = "1.2.840.10008.1.2"
+    volume = read_volume(save(datasets, tmp_path_factory.mktemp("words")))
+    assert np.array_equal(volume.hu[1], np.clip(stored + intercept, -1024, 32767))

@@ -1,17 +1,22 @@
 import multiprocessing
 import subprocess
 import sys
+import warnings
 
 import httpx
 import numpy as np
 import pytest
+from google.protobuf import text_format
+from tritonclient.grpc import model_config_pb2
 
 from lungscreen.errors import SetupError, UnavailableError
 from lungscreen.inference.backend import open_backend
+from lungscreen.inference.cuda import CudaNetwork
 from lungscreen.inference.local import LocalBackend
-from lungscreen.inference.repository import shipped_models
+from lungscreen.inference.repository import newest_model_file, shipped_models
 from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.risk.ann import INPUTS
+from lungscreen.training.cubes import load_cubes
 from tests.support.servers import free_port
 
 
@@ -73,6 +78,7 @@ def test_a_missing_or_broken_model_is_an_error_never_an_empty_finding(tmp_path, 
 def test_screening_needs_no_training_library_and_opens_no_connection(phantom_folder, tmp_path):
     code = f"""
 import sys
+import warnings
 attempts = []
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and attempts.append(event))
 from lungscreen_services.cli.main import main
@@ -82,3 +88,22 @@ assert not attempts and not loaded, (attempts, loaded)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_finder_in_integers_finds_what_onnx_runtime_does_in_floats(data, backend):
+    cubes = load_cubes(data, (3,)).images[:60, ..., None]
+    with warnings.catch_warnings(action="ignore"):  # without a GPU, this runs the GPU's code on the CPU
+        floats = CudaNetwork(newest_model_file(shipped_models(), "finder"))
+    error = backend.infer("finder", cubes).max(axis=(1, 2, 3, 4)) - floats(cubes).max(axis=(1, 2, 3, 4))
+    assert floats.input_shape == (-1, -1, -1, 1) and 0 < np.abs(error).mean() < 0.15
+
+
+def test_each_config_parses_and_puts_the_image_networks_on_a_gpu():
+    for model, signature in SIGNATURES.items():
+        plain, gpu, tensorrt = (
+            text_format.Parse((shipped_models() / model / f"{name}.pbtxt").read_text(), model_config_pb2.ModelConfig())
+            for name in ("config", "configs/gpu", "configs/tensorrt")
+        )
+        assert plain.HasField("dynamic_batching") and plain.model_warmup and gpu.parameters == plain.parameters
+        assert (gpu.instance_group[0].kind == gpu.instance_group[0].KIND_GPU) == (signature.input_type is np.uint8)
+        assert ("FP16" in str(tensorrt)) == (model in ("verifier", "outliner", "hsnet", "sccnn"))

@@ -1,10 +1,13 @@
 """Scans made for tests, and later visits made from real ones."""
 
 import csv
+import io
 import math
+import zipfile
 from functools import cache
 
 import numpy as np
+import pydicom
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -36,6 +39,21 @@ def exam(folder, patient, day="20260301", mm=9.0, **attributes):
     """The small chest as one patient's exam."""
     attributes = {"PatientID": patient, "StudyDate": day, "AccessionNumber": f"{patient}{day[2:4]}", **attributes}
     return write_series(small_chest(mm), folder / f"{patient}-{day}-{mm}", patient + day, **attributes)
+
+
+def copies(folder, placeholder):
+    """Makes zips of a series whose patient ID is the placeholder, each as another patient's study."""
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    study_uid = pydicom.dcmread(next(folder.iterdir())).StudyInstanceUID.encode()
+
+    def copy(number):
+        with zipfile.ZipFile(body := io.BytesIO(), "w") as archive:
+            for name, data in files.items():
+                header = data[:2048].replace(placeholder.encode(), b"%0*d" % (len(placeholder), number))
+                archive.writestr(name, header.replace(study_uid, study_uid[:-8] + b"%08d" % number) + data[2048:])
+        return body.getvalue()
+
+    return copy
 
 
 def small_series(seed="small", volume=None, **attributes):

@@ -155,7 +155,11 @@ class Service(Process):
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def child(self, words):
-        return next(child for child in self.children() if words in " ".join(child.cmdline()))
+        def named():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return next((child for child in self.children() if words in " ".join(child.cmdline())), None)
+
+        return wait_for(named, words)
 
     def submit(self, *folders, **query):
         response = self.client.post("/v1/studies", content=zipped(*folders), params=query)

@@ -2,14 +2,18 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from lungscreen.inference.backend import open_backend
 from lungscreen.inference.repository import shipped_models
 from lungscreen.inference.signatures import SIGNATURES
-from lungscreen.training.backgrounds import load_backgrounds
-from lungscreen.training.cubes import load_cubes
+from lungscreen.risk.scoring import add_risk
+from lungscreen.risk.site_ann import SITE_INPUTS
+from lungscreen.training.backgrounds import load_backgrounds, unseen_patient
+from lungscreen.training.cubes import load_cubes, volume_paths
+from lungscreen.training.job import Job
 from lungscreen.training.trial import load_trial
 from lungscreen_services.cli.main import main
 
@@ -79,3 +83,35 @@ def test_evaluate_writes_one_page_with_baselines(small_data, tmp_path):
 def test_the_shipped_models_all_left_out_the_same_fold():
     records = [json.loads(path.read_text()) for path in shipped_models().glob("*/*/training.json")]
     assert [record["test_fold"] for record in records] == [3] * len(SIGNATURES)
+
+
+def test_the_shipped_models_can_be_fine_tuned(small_data, tmp_path, backend):
+    options = ["--data", small_data, "--work", tmp_path, "--out", tmp_path / "models", "--steps", 1]
+    assert main(["train", "outliner", *map(str, options), "--start-from", "shipped"]) == 0
+    cube = load_cubes(small_data, (3,)).images[:1, 8:32, 8:32, 8:32, None]
+    before, after = (each.infer("outliner", cube) > 0 for each in (backend, open_backend(models=tmp_path / "models")))
+    assert before.any() and (before != after).sum() < 0.05 * before.sum()
+
+
+def test_a_sites_table_trains_an_ann_on_22_inputs_which_screening_then_uses(tmp_path, phantom_draft, capsys):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.integers(0, 2, 800) for name in SITE_INPUTS[1:]})
+    table = table.assign(participant=range(800), sex="F", age=60, solid_mm=rng.uniform(0, 20, 800), dose_msv=None)
+    table.assign(cancer_1y=table["mediastinal_tumour"] & (table["solid_mm"] > 8)).to_csv(tmp_path / "site.csv", sep=";")
+    options = ["--data", str(tmp_path / "site.csv"), "--work", str(tmp_path)]
+    assert (
+        len(SITE_INPUTS) == 22
+        and main(["train", "ann", *options, "--out", str(tmp_path / "own"), "--steps", "600"]) == 0
+    )
+    assert main(["evaluate", *options, "--models", str(tmp_path / "own"), "--out", str(tmp_path / "page.html")]) == 0
+    assert main(["evaluate", *options]) == 2 and "other inputs" in capsys.readouterr().err
+    own, draft = open_backend(models=tmp_path / "own"), phantom_draft[0]
+    without, with_it = (
+        add_risk(draft.changed(other_findings=seen), own).risk.ann for seen in ([], ["mediastinal_tumour"])
+    )
+    assert with_it > 3 * without
+
+
+def test_each_fold_leaves_out_another_whole_scan(data):
+    jobs = [Job(data, data, data, fold) for fold in (0, 1, 2, 3, None)]
+    assert [unseen_patient(data, job.unseen_scan) for job in jobs] == [*volume_paths(data), None]

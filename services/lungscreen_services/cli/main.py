@@ -1,6 +1,7 @@
 """Arguments alone. Each command's module is imported only when it runs, so that `--help` is instant."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -152,13 +153,23 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _load(module: str) -> object:
+    """Imports make little garbage and many objects, which the collector would otherwise walk again and again."""
+    gc.disable()
+    try:
+        return importlib.import_module(f"lungscreen_services.cli.{module}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     # Our matrices are small, and BLAS's idle threads would spin on the cores that the networks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     module, function = arguments.handler.split(":")
     try:
-        return getattr(importlib.import_module(f"lungscreen_services.cli.{module}"), function)(arguments) or 0
+        return getattr(_load(module), function)(arguments) or 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

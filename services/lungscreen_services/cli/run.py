@@ -5,6 +5,7 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -18,6 +19,7 @@ from lungscreen.follow_up.folders import IMAGERY_FOLDER, PriorFolder
 from lungscreen.imagery import save_region, save_views
 from lungscreen.imaging.studies import Study, find_studies
 from lungscreen.inference.backend import Backend, open_backend
+from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.nodules.given import check_owners, read_given
 from lungscreen.patients import read_patients
 from lungscreen.pipeline import Options, analyse
@@ -111,12 +113,19 @@ def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | 
         say(f"Report: {report}")
 
 
-def _batch(settings: Settings, out: Path, options: Options) -> Batch:
+def _warming_up(settings: Settings) -> Backend:
+    """The models compile on another core while the scan is read. A fault shows again when they are used."""
+    backend, pool = open_backend(settings.triton_url, settings.models), ThreadPoolExecutor(1)
+    pool.submit(backend.versions, *SIGNATURES)
+    pool.shutdown(wait=False)
+    return backend
+
+
+def _batch(settings: Settings, backend: Backend, out: Path, options: Options) -> Batch:
     if settings.radiomics_parameters:
         load_extractor(settings.radiomics_parameters)
     out.mkdir(parents=True, exist_ok=True)
     options = replace(options, min_score=settings.min_score, radiomics_parameters=settings.radiomics_parameters)
-    backend = open_backend(settings.triton_url, settings.models)
     return Batch(out, options, backend, settings.templates, load_site(settings.site).sender)
 
 
@@ -129,6 +138,7 @@ def run(arguments: Namespace) -> int:
     )
     priors = PriorFolder(arguments.prior) if arguments.prior else None
     not_scans = {path.resolve() for path in (arguments.nodules, arguments.patients) if path}
+    backend = _warming_up(settings)
     studies = find_studies(arguments.paths, not_scans)
     if options.given:
         check_owners(options.given, studies)
@@ -139,7 +149,7 @@ def run(arguments: Namespace) -> int:
         # Oldest first, so that an exam can be the prior of a later one in the same batch.
         studies.sort(key=lambda study: study.exam.date or date.min)
         options = replace(options, prior_of=priors.prior_of)
-    batch = replace(_batch(settings, arguments.out, options), priors=priors, formats=arguments.export)
+    batch = replace(_batch(settings, backend, arguments.out, options), priors=priors, formats=arguments.export)
     outcomes = batch.screen_all(studies, arguments.json)
     if not arguments.json:
         _summarise(arguments.out, studies, outcomes)
@@ -151,10 +161,11 @@ def demo(arguments: Namespace) -> int:
     from lungscreen.phantom import DEMO_NODULES, DEMO_PATIENT, chest_phantom
 
     settings, scan = load_settings(), arguments.out / "scan"
+    backend = _warming_up(settings)
     say(f"Generating a chest phantom with {len(DEMO_NODULES)} nodules in {scan}")
     write_series(chest_phantom(), scan, "demo", StudyDate=f"{date.today():%Y%m%d}", **DEMO_PATIENT)
     studies = find_studies([scan])
-    outcomes = _batch(settings, arguments.out, Options(settings.policy())).screen_all(studies, as_json=False)
+    outcomes = _batch(settings, backend, arguments.out, Options(settings.policy())).screen_all(studies, as_json=False)
     if isinstance(outcomes[0], Refusal):
         return 1
     rows: list[tuple[object, ...]] = []

@@ -1,25 +1,29 @@
 """`lungscreen serve`: the gateway, a private Redis, every worker and what the site needs, on one machine."""
 
 import fcntl
+import gc
+import importlib
 import os
 import secrets
 import shutil
 import signal
 import socket
-import sys
 import time
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 import httpx
+from setproctitle import setproctitle
 
 from lungscreen.errors import SetupError
-from lungscreen_services.cli.supervisor import Child, stop
+from lungscreen_services.cli.main import main
+from lungscreen_services.cli.supervisor import STOP_SIGNALS, Child, stop
 from lungscreen_services.runtime.context import open_database
 from lungscreen_services.runtime.logs import configure_logging
 from lungscreen_services.runtime.settings import PREFIX, load_settings
 from lungscreen_services.runtime.site import load_site
-from lungscreen_services.runtime.stages import FETCH, STAGES
+from lungscreen_services.runtime.stages import FETCH, QUEUES, STAGES
 
 LOOPBACK = "127.0.0.1"
 FALSE_STARTS = 3
@@ -42,7 +46,9 @@ def _private_redis(data: Path) -> tuple[Child, str]:
         raise SetupError(f"redis-server is missing: install it (`apt install redis-server`), or set {PREFIX}REDIS_URL")
     port, password, config = _free_port(LOOPBACK), secrets.token_hex(24), data / "redis.conf"
     config.write_text(f'bind {LOOPBACK}\nport {port}\nrequirepass {password}\nsave ""\nlogfile {os.devnull}\ndir /\n')
-    return Child("redis", [program, str(config)], os.environ), f"redis://:{password}@{LOOPBACK}:{port}/0"
+    return Child(
+        "redis", partial(os.execv, program, [program, str(config)])
+    ), f"redis://:{password}@{LOOPBACK}:{port}/0"
 
 
 def _is_ready(url: str) -> bool:
@@ -50,6 +56,23 @@ def _is_ready(url: str) -> bool:
         return httpx.get(f"{url}/readyz", trust_env=False, timeout=1).is_success
     except httpx.TransportError:
         return False
+
+
+def _load_code(extra_services: list[str]) -> None:
+    """Once, for all children. It opens no connection and loads no model, since neither survives a fork."""
+    modules = [f"{name}.{'stage' if name in QUEUES else 'server'}" for name in (*STAGES, *extra_services)]
+    for module in ("gateway.app", "runtime.worker", *modules):
+        importlib.import_module(f"lungscreen_services.{module}")
+    for module in ("celery.apps.worker", "celery.bin.celery", "kombu.transport.redis"):
+        importlib.import_module(module)
+    gc.freeze()
+
+
+def _service(words: list[str], data: Path) -> int:
+    setproctitle(f"lungscreen {' '.join(words)}")
+    if words[0] != "gateway":  # all count into one folder, whose sum the gateway alone exports
+        os.environ.pop(f"{PREFIX}METRICS_PORT", None)
+    return main([*words, "--data", str(data)])
 
 
 def serve(arguments: Namespace) -> None:
@@ -68,26 +91,17 @@ def serve(arguments: Namespace) -> None:
         _free_port(site.receiver.host, site.receiver.port)
     shutil.rmtree(data / "metrics", ignore_errors=True)
 
-    environment, brokers = dict(os.environ), []
+    brokers = []
     if settings.redis_url is None:
-        redis, environment[f"{PREFIX}REDIS_URL"] = _private_redis(data)
+        redis, os.environ[f"{PREFIX}REDIS_URL"] = _private_redis(data)
         brokers.append(redis)
-
-    def service(*words: str) -> Child:
-        # All count into one folder, whose sum the gateway alone exports.
-        own = environment if words[0] == "gateway" else {**environment, f"{PREFIX}METRICS_PORT": ""}
-        # -P keeps the working folder off the module path.
-        return Child(
-            " ".join(words),
-            [sys.executable, "-P", "-m", "lungscreen_services", *words, "--data", str(data)],
-            own,
-        )
-
-    services = [service("gateway", "--port", str(arguments.port))]
-    services += [service("worker", stage) for stage in (*STAGES, *["preprocessing"] * (arguments.workers - 1))]
-    services += [service("worker", name) if name == FETCH else service(name) for name in site.services]
+    _load_code(site.services)
+    commands = [["gateway", "--port", str(arguments.port)]]
+    commands += [["worker", stage] for stage in (*STAGES, *["preprocessing"] * (arguments.workers - 1))]
+    commands += [["worker", name] if name == FETCH else [name] for name in site.services]
+    services = [Child(" ".join(words), partial(_service, words, data)) for words in commands]
     stopping: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda number, frame: stopping.append(number))
 
     host = {"0.0.0.0": LOOPBACK, "::": "[::1]", "::1": "[::1]"}.get(settings.host, settings.host)

@@ -2,52 +2,58 @@
 
 import ctypes
 import logging
+import multiprocessing
+import os
 import signal
-import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 
 STOP_SECONDS = 6.0
 LONGEST_PAUSE_SECONDS = 10.0
 PR_SET_PDEATHSIG = 1
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 log = logging.getLogger(__name__)
 
 
-def _die_with_parent() -> None:
+def _as_child(task: Callable[[], int | None]) -> None:
+    os.setsid()  # so that Ctrl-C reaches only the parent, which stops the children in order
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    try:
+        sys.exit(task())
+    except Exception:  # multiprocessing would print its text, which may quote a patient's data
+        log.exception("the process ended")
+        sys.exit(1)
 
 
 @dataclass
 class Child:
+    """A fork, so it starts at once and shares the code that the parent has loaded. The parent must have no threads."""
+
     name: str
-    command: Sequence[str]
-    environment: Mapping[str, str] = field(repr=False)
+    task: Callable[[], int | None]
     restarts: int = 0
-    _process: subprocess.Popen[bytes] | None = None
+    _process: BaseProcess | None = None
     _started: float = 0.0
     _pause: float = 0.25
 
     def keep_running(self) -> None:
-        if self._process and self._process.poll() is None:
+        if self._process and self._process.is_alive():
             return
         lived = time.monotonic() - self._started
         if self._process:
             if lived < self._pause:
                 return
-            log.warning("%s ended with status %s, and starts again", self.name, self._process.returncode)
+            log.warning("%s ended with status %s, and starts again", self.name, self._process.exitcode)
             self.restarts += 1
             self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS) if lived < 2 * LONGEST_PAUSE_SECONDS else 0.25
-        # In its own session, so that Ctrl-C reaches only the parent, which stops the children in order.
-        self._process = subprocess.Popen(
-            self.command,
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            start_new_session=True,
-            preexec_fn=_die_with_parent,
-        )
+        self._process = multiprocessing.get_context("fork").Process(target=_as_child, args=[self.task])
+        self._process.start()
         self._started = time.monotonic()
 
 
@@ -57,8 +63,6 @@ def stop(children: Sequence[Child]) -> None:
         process.terminate()
     deadline = time.monotonic() + STOP_SECONDS
     for process in processes:
-        try:
-            process.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
+        process.join(max(deadline - time.monotonic(), 0))
+        process.kill()
+        process.join()

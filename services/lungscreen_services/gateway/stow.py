@@ -14,6 +14,7 @@ from lungscreen_services.runtime.inbox import check_size, receive
 
 CANNOT_UNDERSTAND, SET_ASIDE = 0xC000, 0xB000
 BODY: dict[str, object] = {"requestBody": {"content": {'multipart/related; type="application/dicom"': {}}}}
+STUDY_UID = {"name": "study_uid", "in": "path", "required": True, "schema": {"type": "string"}}
 router = APIRouter(prefix="/dicomweb", tags=["DICOMweb"])
 
 
@@ -22,7 +23,7 @@ def _element(vr: str, *values: object) -> dict[str, object]:
 
 
 @router.post("/studies", openapi_extra=BODY)
-@router.post("/studies/{study_uid}", openapi_extra=BODY)
+@router.post("/studies/{study_uid}", openapi_extra={**BODY, "parameters": [STUDY_UID]})
 async def store_instances(request: Request, caller: Submitter, runtime: Service) -> JSONResponse:
     """Instances gather by study, as those of C-STORE do."""
     kind, options = content_type(request)

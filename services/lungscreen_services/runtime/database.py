@@ -10,10 +10,11 @@ from typing import Any
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url, text
 from sqlalchemy.orm import Session
 
-from lungscreen.errors import SetupError, UnavailableError
+from lungscreen.errors import RefusedError, SetupError, UnavailableError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_TIMEOUT_S = 60
+PAST_A_LIMIT = "54000"
 WRITE_LOCK = 0x6C756E67
 # A client that vanishes or stalls must not keep the write lock.
 POSTGRES_OPTIONS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000}
@@ -88,6 +89,8 @@ def _outages() -> Iterator[None]:
     try:
         yield
     except exc.OperationalError as error:
+        if getattr(error.orig, "sqlstate", None) == PAST_A_LIMIT:
+            raise RefusedError("an ID or UID is too long to be stored") from error
         raise UnavailableError("the database does not answer, or its disk is full") from error
 
 

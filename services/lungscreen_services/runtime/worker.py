@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 
 from celery import signals
+from setproctitle import getproctitle, setproctitle
 from sqlalchemy.orm import Session
 
 from lungscreen.errors import LungscreenError, RefusedError, UnavailableError
@@ -166,6 +167,8 @@ class Worker:
                 self.work()
 
         signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps our own logging
+        title = getproctitle()  # which Celery replaces with its own
+        signals.worker_ready.connect(lambda **_: setproctitle(title), weak=False)
         poller = threading.Thread(target=self._poll, args=[stopping], daemon=True)
         poller.start()
         # One study at a time in one process: nothing is forked, so no client is ever shared with a child.

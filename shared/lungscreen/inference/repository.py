@@ -86,6 +86,7 @@ def write_configs(model_file: Path, input_shape: Sequence[int]) -> None:
     folder = model_file.parents[1]
     signature = SIGNATURES[folder.name]
     is_image = signature.input_type is np.uint8
+    input_shape = [max(fixed, size) for fixed, size in zip(signature.input_shape, input_shape, strict=True)]
     config = CONFIG.format(
         name=folder.name,
         max_batch=signature.max_batch,

@@ -33,7 +33,7 @@ Reading = tuple[Patch, Ratings]
 def _by_nodule(readings: Sequence[Reading]) -> list[list[Reading]]:
     """Marks are of one nodule when one's centre lies within the other's radius."""
     groups: list[list[Reading]] = []
-    for reading in sorted(readings, key=lambda reading: -reading[0].values.sum()):
+    for reading in sorted(readings, key=lambda reading: -np.count_nonzero(reading[0].values)):
         center = centroid(reading[0])
         for group in groups:
             if math.dist(center, centroid(group[0][0])) <= max(group[0][0].grid.extent_mm[:2].max() / 2, 3):

@@ -1,0 +1,145 @@
+"""Many studies, a large database, and large scans."""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+from sqlalchemy import insert, select
+
+from lungscreen import Volume, read_volume, segment_lungs
+from lungscreen.imaging.dicom.writing import write_series
+from lungscreen.imaging.resampling import resample
+from lungscreen.imaging.volume import Patch
+from lungscreen.phantom import Ball, add_balls
+from lungscreen_services.runtime.database import Database
+from lungscreen_services.runtime.schema import StudyRow, new_id
+from lungscreen_services.runtime.studies import DONE
+from tests.benchmarks.speed import thin_series
+from tests.support.scans import copies, exam, free_places
+from tests.support.servers import COMMAND, Service, Triton, wait_for
+
+STUDIES = 20
+STORED = 100_000
+PEAK = """
+import sys, time
+from lungscreen import screen
+screen(sys.argv[1])
+started = time.perf_counter()
+nodules = len(screen(sys.argv[2]).nodules)
+print([nodules, time.perf_counter() - started, int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 2**20])
+"""
+
+
+def queued(service, bodies):
+    """As a paused batch. Returns how to start it, and how to ask whether it has finished."""
+    route = f"/v1/batches/{service.client.post('/v1/batches', json={}).json()['id']}"
+    service.client.post(f"{route}/pause")
+    for body in bodies:
+        service.client.post("/v1/studies", params={"batch": route.rpartition("/")[2]}, content=body).raise_for_status()
+    return lambda: service.client.post(
+        f"{route}/resume"
+    ), lambda: service.client.get(route).json()["state"] == "finished"
+
+
+def backlog(folder):
+    copy, zips = copies(thin_series(folder), "BENCHMARK"), [folder / f"{number}.zip" for number in range(STUDIES)]
+    for number, path in enumerate(zips):
+        path.write_bytes(copy(number))
+    with subprocess.Popen([*COMMAND, "run", *zips, "--out", folder / "all", "--json"], stdout=subprocess.PIPE) as run:
+        ends = [time.perf_counter() for _ in run.stdout]
+    # From its first result on, which spares it its start and its reading of every header.
+    alone = 3600 * (STUDIES - 1) / (ends[-1] - ends[0])
+    with Triton(folder) as triton:
+        for name, settings in (("on Triton", {"triton_url": triton.url}), ("in process", {})):
+            service = Service(folder / "backlog", **settings)
+            service.arguments += ["--workers", "2"]
+            with service:
+                for study_id in [
+                    service.client.post("/v1/studies", content=copy(900 + n)).json()["id"] for n in range(3)
+                ]:
+                    service.finished(study_id)
+                start, is_finished = queued(service, (path.read_bytes() for path in zips))
+                started = time.perf_counter()
+                start()
+                wait_for(is_finished, "the backlog", pause=0.25)
+                hourly = 3600 * STUDIES / (time.perf_counter() - started)
+                stages = service.client.get("/v1/operations").json()["stages"]
+            shutil.rmtree(service.data)
+            yield (
+                f"The service {name}, two workers",
+                f"{hourly:,.0f} an hour",
+                f"{hourly / alone:.0%} of `run`'s {alone:,.0f}",
+            )
+    costs = (f"{name} {stage['mean_seconds']:.2f}" for name, stage in stages.items() if stage["mean_seconds"])
+    yield "Each stage under that backlog, s", ", ".join(costs), ""
+    for path in zips:
+        path.unlink()
+
+
+def worklist(folder):
+    copy = copies(exam(folder, "WORKLIST"), "WORKLIST")
+    with Service(folder / "large") as service:
+        service.finished(service.client.post("/v1/studies", content=copy(0)).json()["id"])
+        ids, database = [new_id() for _ in range(STORED)], Database(service.data / "lungscreen.sqlite")
+        with database.read() as session:
+            row = dict(session.execute(select(StudyRow.__table__)).mappings().one()) | {"model_result": None}
+        for first in range(0, STORED, 2000):
+            with database.write() as session:
+                own = [
+                    {"id": ids[n], "upload_id": ids[n], "study_uid": str(n), "patient_id": f"P{n}", "created_at": n}
+                    | {"search_text": f"test, name p{n} a{n} 2026-03-01", "urgency": DONE if n % 100 else n % 13}
+                    for n in range(first, first + 2000)
+                ]
+                session.execute(insert(StudyRow), [row | each for each in own])
+        start, is_finished = queued(service, map(copy, range(1, 80)))
+        start()
+        calls = {
+            "Status": lambda: service.client.get(f"/v1/studies/{random.choice(ids)}"),
+            "Worklist": lambda: service.client.post("/v1/worklist", json={}),
+            "Worklist of all": lambda: service.client.post("/v1/worklist", json={"show": "all"}),
+            "Worklist of the done": lambda: service.client.post("/v1/worklist", json={"show": "done"}),
+            "Search in all": lambda: service.client.post(
+                "/v1/worklist", json={"show": "all", "search": f"p{random.randrange(STORED)}"}
+            ),
+        }
+        times = {name: [] for name in calls}
+        while not is_finished():
+            for name, call in calls.items():
+                times[name].append(1000 * call().raise_for_status().elapsed.total_seconds())
+    shutil.rmtree(service.data)
+    for name, each in times.items():
+        median, p99 = np.quantile(each, [0.5, 0.99])
+        yield (
+            f"{name}, {STORED:,} stored, workers busy",
+            f"median {median:.0f} ms, p99 {p99:.0f} ms",
+            f"{len(each)} calls",
+        )
+
+
+def memory(folder):
+    thin = read_volume(thin_series(folder))
+
+    def sliced(count):
+        grid = thin.grid.respaced((*thin.spacing_mm[:2], thin.grid.extent_mm[2] / count))
+        return Volume.from_array(resample(Patch(thin.hu, thin.grid), grid), grid.spacing_mm, grid.origin_mm)
+
+    def with_nodules(count):
+        return add_balls(
+            sliced(300), [Ball(place, 7) for place in free_places(thin, segment_lungs(thin), count, apart=16)]
+        )
+
+    for make, count, name in (
+        (sliced, 300, "300"),
+        (sliced, 3000, "3,000"),
+        (with_nodules, 10, "300"),
+        (with_nodules, 100, "300"),
+    ):
+        scan = write_series(make(count), folder / "sized", "sized")
+        done = subprocess.run([sys.executable, "-c", PEAK, exam(folder, "WARM"), scan], capture_output=True, check=True)
+        nodules, taken, gibibytes = json.loads(done.stdout)
+        shutil.rmtree(scan)
+        yield f"{name} slices, {nodules} nodules", f"{taken:.1f} s, {gibibytes:.2f} GiB", ""
