@@ -37,10 +37,12 @@ class Options:
 def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: Path | None = None) -> Result:
     def described(nodule: Nodule) -> Nodule:
         view = views[nodule.number]
-        site = parameters and site_features(view.surroundings, view.mask(view.surroundings.grid), parameters)
-        return nodule.changed(radiomics=standard_radiomics(nodule, view), site_radiomics=site)
+        if parameters and nodule.site_radiomics is None:
+            features = site_features(view.surroundings, view.mask(view.surroundings.grid), parameters)
+            nodule = nodule.changed(site_radiomics=features)
+        return nodule.changed(radiomics=nodule.radiomics or standard_radiomics(nodule, view))
 
-    return result.changed(nodules=[nodule if nodule.radiomics else described(nodule) for nodule in result.nodules])
+    return result.changed(nodules=list(map(described, result.nodules)))
 
 
 def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Backend) -> Result:

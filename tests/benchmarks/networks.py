@@ -28,8 +28,8 @@ def operations(path, shape):
     model.reshape(list(shape))
     for node in model.get_ops():
         if node.get_type_name().startswith("Convolution"):
-            places = node.input(0).shape if "Backprop" in node.get_type_name() else node.output(0).shape
-            total += 2 * math.prod(node.input(1).shape) * math.prod(places) // places[1]
+            places = node.get_input_shape(0) if "Backprop" in node.get_type_name() else node.get_output_shape(0)
+            total += 2 * math.prod(node.get_input_shape(1)) * math.prod(places) // places[1]
     return total
 
 

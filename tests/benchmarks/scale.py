@@ -30,7 +30,8 @@ from lungscreen import screen
 screen(sys.argv[1])
 started = time.perf_counter()
 nodules = len(screen(sys.argv[2]).nodules)
-print([nodules, time.perf_counter() - started, int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 2**20])
+kibibytes = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+print([nodules, time.perf_counter() - started, kibibytes / 2**20])
 """
 
 

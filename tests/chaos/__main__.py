@@ -1,4 +1,4 @@
-"""`make chaos`: python -m tests.chaos [STUDIES [SEED]]. Prints what came of it, and ends with 1 if any promise broke."""
+"""`make chaos`: python -m tests.chaos [STUDIES [SEED]]. Prints the outcome; ends with 1 if a promise broke."""
 
 import json
 import os

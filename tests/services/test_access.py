@@ -31,8 +31,8 @@ def test_a_key_has_only_its_scopes_is_stored_hashed_and_can_be_revoked(service, 
     routes = [
         path.format(study_id=study_id, batch_id=0, kind="pdf", name="all.zip") for path in paths if "get" in paths[path]
     ]
-    harmless = {"/healthz", "/readyz", "/v1/session", "/v1/batches/0"}
-    for client, own in ((sender, set()), (scraper, {"/metrics", "/v1/operations"})):
+    harmless = {"/healthz", "/readyz", "/v1/session"}
+    for client, own in ((sender, {"/v1/batches/0"}), (scraper, {"/metrics", "/v1/operations"})):
         assert {route for route in routes if client.get(route).status_code != 403} == harmless | own
     assert not any(made["key"].encode() in path.read_bytes() for path in service.data.glob("lungscreen.sqlite*"))
     assert service.client.delete(f"/v1/keys/{made['id']}").json()["revoked"]
@@ -134,6 +134,11 @@ def test_uploads_stream_and_a_full_queue_says_when_to_come_back(lone_gateway):
     assert client.post("/v1/studies?urgent=true", content=b"small").status_code == 202
     private = lone_gateway.client_with(None).get(f"http://127.0.0.1:{lone_gateway.settings['metrics_port']}/metrics")
     assert 'lungscreen_queue_depth{stage="ingest"} 4.0' in private.text
+
+
+def test_a_gateway_without_workers_is_alive_but_not_ready(lone_gateway):
+    assert lone_gateway.client.get("/healthz").is_success
+    assert "no report worker is taking work" in lone_gateway.client.get("/readyz").json()["problems"]
 
 
 def test_guesses_from_one_address_are_slowed_whatever_the_name(lone_gateway):

@@ -119,6 +119,7 @@ def _having(*roles: Role | Scope) -> Callable[[Caller], object]:
 
 Viewer = Annotated[Caller, Depends(_having(*ROLES, "read"))]
 Submitter = Annotated[Caller, Depends(_having(*ROLES, "submit"))]
+Follower = Annotated[Caller, Depends(_having(*ROLES, "submit", "read"))]
 Monitor = Annotated[Caller, Depends(_having(*ROLES, "metrics"))]
 Reader = Annotated[Caller, Depends(_having("reader"))]
 Clinician = Annotated[Caller, Depends(_having("reader", "coordinator"))]

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session, aliased
 from lungscreen.errors import InputError
 from lungscreen.records import Record, Version
 from lungscreen.tables import write_csv
-from lungscreen_services.gateway.access import Anyone, Service, Submitter, Viewer
+from lungscreen_services.gateway.access import Follower, Service, Submitter, Viewer
 from lungscreen_services.gateway.trail import exported, viewed
 from lungscreen_services.gateway.views import Listed, find_batch
 from lungscreen_services.runtime.audit import audit
@@ -131,7 +131,7 @@ def recent_batches(_: Viewer, runtime: Service) -> list[Progress]:
 
 
 @router.get("/{batch_id}")
-def batch_progress(batch_id: str, _: Anyone, runtime: Service) -> Progress:
+def batch_progress(batch_id: str, _: Follower, runtime: Service) -> Progress:
     with runtime.database.read() as session:
         return _progress(session, find_batch(session, batch_id))
 
@@ -164,7 +164,7 @@ def control_batch(
             raise HTTPException(409, "the batch is cancelled")
         if action == "retry":
             for row in session.scalars(_members(select(_original), batch_id).where(_original.status == "failed")).all():
-                if not row.superseded_by:
+                if not (row.superseded_by or row.upload_removed):
                     try_again(row)
         elif action == "cancel":
             for row in session.scalars(select(StudyRow).where(*unstarted)).all():

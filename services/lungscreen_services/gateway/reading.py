@@ -14,6 +14,7 @@ from lungscreen.editing import Edit, History, apply_edit
 from lungscreen.follow_up.comparing import Exam
 from lungscreen.imagery import save_views
 from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.pipeline import add_radiomics
 from lungscreen.records import Amendment, Record, Signature
 from lungscreen.reporting.rendering import render
 from lungscreen.risk.scoring import add_risk
@@ -79,6 +80,7 @@ def edit(study_id: str, request: EditRequest, caller: Clinician, runtime: Servic
     before = runtime.files(row).imagery(result)
     runtime.backend.refresh()
     result, after = apply_edit(result, before, request.edit, runtime.backend, prior)
+    result = add_radiomics(result, after.views, runtime.settings.radiomics_parameters)
     result = add_risk(add_lung_rads(result, runtime.settings.policy(row.lung_rads_version)), runtime.backend)
     with runtime.database.write() as session:
         row = _unchanged(session, study_id, request)

@@ -1,5 +1,6 @@
 """Submitting studies, and following them."""
 
+import logging
 from typing import Literal
 
 from anyio import to_thread
@@ -28,6 +29,7 @@ from lungscreen_services.runtime.store import study_key
 from lungscreen_services.runtime.studies import DONE, HIDDEN, ROUTINE, URGENT, add_study, try_again
 from lungscreen_services.runtime.versions import other_versions, supersede
 
+log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1", tags=["studies"])
 FILE = {"type": "string", "format": "binary"}
 UPLOAD_BODY = {
@@ -87,6 +89,7 @@ async def submit(
                 row.priority, row.lung_rads_version = joined.priority, lung_rads or joined.lung_rads_version
             row.priority = URGENT if urgent else row.priority
             audit(session, caller.username, "submit", study_id)
+        log.info("accepted", extra={"study": study_id})
         runtime.queues.wake("ingest")
 
     await to_thread.run_sync(check_room)
@@ -166,8 +169,8 @@ def worklist(query: WorklistQuery, caller: Viewer, runtime: Service) -> Worklist
     order = (StudyRow.urgency, StudyRow.created_at) if query.show == "open" else (StudyRow.created_at.desc(),)
     viewed(runtime, caller, None, "worklist")
     with runtime.database.read() as session:
-        rows = session.scalars(select(StudyRow).where(*wanted).order_by(*order).offset(query.offset).limit(query.limit))
-        return Worklist(
-            studies=[Listed.model_validate(row, from_attributes=True) for row in rows],
-            total=session.scalar(select(func.count()).select_from(StudyRow).where(*wanted)) or 0,
-        )
+        page = select(StudyRow).where(*wanted).order_by(*order).offset(query.offset).limit(query.limit)
+        studies = [Listed.model_validate(row, from_attributes=True) for row in session.scalars(page)]
+        if not query.offset and len(studies) < query.limit:
+            return Worklist(studies=studies, total=len(studies))
+        return Worklist(studies=studies, total=session.scalar(select(func.count()).where(*wanted)) or 0)

@@ -20,8 +20,9 @@ def announce(session: Session, site: Site, row: StudyRow, only_events: bool = Fa
         with_report = row.status == "signed" or (is_fresh_draft and destination.preliminary)
         if not isinstance(destination, Webhook | Amqp) and (only_events or not with_report):
             continue
-        # A draft that nobody has seen yet is out of date now.
-        session.execute(delete(Delivery).filter_by(study_id=row.id, destination=name, status="draft", attempts=0))
+        # A draft that still waits is out of date now, and must not hold up what follows it.
+        outdated = delete(Delivery).filter_by(study_id=row.id, destination=name, status="draft")
+        session.execute(outdated.filter_by(done_at=None, lease=None))
         revision = row.revision if with_report else None
         session.add(Delivery(study_id=row.id, destination=name, status=row.status, revision=revision, at=now(session)))
 

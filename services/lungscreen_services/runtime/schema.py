@@ -30,12 +30,14 @@ class StudyRow(Base):
     __tablename__ = "studies"
     __table_args__ = (
         Index("studies_by_stage", "stage", "held", "priority", "attempts", "created_at"),
-        Index("studies_by_urgency", "urgency", "created_at"),
+        # With the text, so that a search never reads the rows, which are large.
+        Index("studies_by_urgency", "urgency", "created_at", "search_text"),
+        Index("studies_by_time", "created_at", "urgency", "search_text"),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     upload_id: Mapped[str] = mapped_column(index=True)  # the id of the first study in the same upload
-    created_at: Mapped[float] = mapped_column(index=True)
+    created_at: Mapped[float]
     status: Mapped[str]
     reason: Mapped[str | None]
     lung_rads_version: Mapped[Version] = mapped_column(Text)

@@ -16,6 +16,7 @@ from lungscreen_services.runtime.stages import FETCH, STAGES
 TROUBLE, IN_PROGRESS, DONE, HIDDEN = 7, 20, 30, 40
 URGENT, ROUTINE, OVERNIGHT = 0, 1, 2
 SIGNED = StudyRow.signed_at.is_not(None), StudyRow.superseded_by.is_(None)  # each exam once
+MAX_SEARCH_TEXT = 600  # what fits in an index
 CANCELLED = "cancelled with its batch"
 
 
@@ -74,7 +75,7 @@ def identify(row: StudyRow, study_uid: str | None, patient: Patient, exam: Exam)
     row.accession_number, row.exam_date = exam.accession_number, exam.date
     row.search_text = " ".join(
         str(part) for part in (row.patient_name, patient.id, exam.accession_number, exam.date) if part
-    ).casefold()
+    ).casefold()[:MAX_SEARCH_TEXT]
 
 
 def store_result(row: StudyRow, result: Result) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungscreen.anatomy.morphology import dilate
-from lungscreen.imaging.resampling import GREY_PER_HU
+from lungscreen.imaging.resampling import GREY_PER_HU, resample_oblique
 from lungscreen.imaging.volume import Patch
 
 SEARCH_MM = 48
@@ -77,32 +77,6 @@ def _best_ridges(slab: np.ndarray, centers: np.ndarray, slopes: np.ndarray) -> n
     return best
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _sample_oblique(values: np.ndarray, steps: np.ndarray, start: np.ndarray, order: int, out: np.ndarray) -> None:
-    """scipy's affine_transform for order 0 or 1, several times faster. What falls outside is left as it is."""
-    depth, height, width = values.shape
-    for u in range(out.shape[0]):
-        for v in range(out.shape[1]):
-            z0, y0, x0 = start + u * steps[0] + v * steps[1]
-            for h in range(out.shape[2]):
-                z, y, x = z0 + h * steps[2, 0], y0 + h * steps[2, 1], x0 + h * steps[2, 2]
-                if not (0 <= z < depth - 1 and 0 <= y < height - 1 and 0 <= x < width - 1):
-                    continue
-                if order == 0:
-                    out[u, v, h] = values[int(z + 0.5), int(y + 0.5), int(x + 0.5)]
-                    continue
-                k, j, i = int(z), int(y), int(x)
-                total = 0.0
-                for dk, wk in ((0, 1 - (z - k)), (1, z - k)):
-                    for dj, wj in ((0, 1 - (y - j)), (1, y - j)):
-                        total += (
-                            wk
-                            * wj
-                            * (values[k + dk, j + dj, i] * (1 - (x - i)) + values[k + dk, j + dj, i + 1] * (x - i))
-                        )
-                out[u, v, h] = round(total)
-
-
 def _evidence(hu: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """A fissure is a little brighter than both of its sides, and no vessel comes near it."""
     smooth = ndimage.uniform_filter1d(hu, 3, axis=2)
@@ -123,14 +97,13 @@ def _ridges(fissure: Fissure, points: np.ndarray, grey: Patch, interior: Patch) 
     u, v = (np.arange(low - 8, high + 8, CELL_MM) for low, high in zip(near.min(axis=0), near.max(axis=0), strict=True))
     h = np.arange(-SEARCH_MM - 10, SEARCH_MM + 11)
 
-    def sample(patch: Patch, order: int) -> np.ndarray:
-        start = patch.grid.to_index(fissure.origin + np.array([u[0], v[0], h[0]]) @ fissure.axes)
-        steps = (fissure.axes * [[CELL_MM], [CELL_MM], [1.0]] / patch.grid.spacing_mm)[:, ::-1].T
-        out = np.zeros((len(u), len(v), len(h)), np.float32)
-        _sample_oblique(np.ascontiguousarray(patch.values), np.ascontiguousarray(steps.T), start, order, out)
-        return out
+    def sample(patch: Patch, nearest: bool) -> np.ndarray:
+        start = fissure.origin + np.array([u[0], v[0], h[0]]) @ fissure.axes
+        steps = fissure.axes * [[CELL_MM], [CELL_MM], [1.0]]
+        return resample_oblique(patch, start[None], steps, (len(u), len(v), len(h)), nearest)[0]
 
-    slab, inside = sample(grey, 1), sample(interior, 0) > 0
+    rim = tuple(slice(-1, size + 1) for size in interior.grid.shape)
+    slab, inside = sample(grey, False), sample(Patch(np.pad(interior.values, 1), interior.grid.cropped(rim)), True) > 0
     if not inside.any():
         return np.empty((0, 2)), np.empty((0, 4))
     slab = _evidence(slab / np.float32(GREY_PER_HU), inside)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from lungscreen.anatomy.morphology import erode
 from lungscreen.imagery import Region
-from lungscreen.imaging.resampling import pool
+from lungscreen.imaging.resampling import pool, resample_oblique
 from lungscreen.imaging.volume import Patch
 
 # For each pass: voxel size in mm, voxels searched either way, and whether the fit may bend.
@@ -69,17 +69,17 @@ def _first_guess(points: np.ndarray, other: np.ndarray) -> list[Mapping]:
 
 def _blocks(grey: Patch, centers: np.ndarray, steps: np.ndarray, size: int) -> np.ndarray:
     """Cubes about the centres; `steps` holds the mm of one step along x, y and z."""
-    matrix = (steps / grey.grid.spacing_mm)[::-1, ::-1].T
-    offsets = grey.grid.to_index(centers) - matrix @ np.full(3, (size - 1) / 2)
-    cubes = [ndimage.affine_transform(grey.values, matrix, at, (size,) * 3, np.float32, 1, "nearest") for at in offsets]
+    corners = centers - steps.sum(axis=0) * (size - 1) / 2
     # A root keeps the chest wall from drowning out the vessels.
-    return np.sqrt(np.array(cubes))
+    return np.sqrt(resample_oblique(grey, corners, steps[::-1], (size,) * 3))
 
 
 def _window_sums(cubes: np.ndarray) -> np.ndarray:
-    for axis in (1, 2, 3):
-        running = np.moveaxis(np.cumsum(cubes, axis, float), axis, 0)
-        cubes = np.moveaxis(np.concatenate([running[BLOCK - 1 : BLOCK], running[BLOCK:] - running[:-BLOCK]]), 0, axis)
+    size = cubes.shape[1]
+    offsets = np.arange(size)[:, None] - np.arange(size - BLOCK + 1)
+    windows = ((offsets >= 0) & (offsets < BLOCK)).astype(float)
+    for _ in range(3):
+        cubes = np.tensordot(cubes, windows, (1, 0))
     return cubes
 
 

@@ -89,6 +89,36 @@ def resample_grey(volume: Volume, target: Grid) -> Patch:
     return Patch(_interpolate(Patch(volume.hu, volume.grid), target, np.empty(target.shape, np.uint8), scale), target)
 
 
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _blend_obliquely(values: np.ndarray, starts: np.ndarray, steps: np.ndarray, nearest: bool, out: np.ndarray) -> None:
+    last = np.array(values.shape) - 1
+    for block, u, v in np.ndindex(out.shape[:3]):
+        z0, y0, x0 = starts[block, 0], starts[block, 1], starts[block, 2]
+        for w in range(out.shape[3]):
+            z = min(max(z0 + u * steps[0, 0] + v * steps[1, 0] + w * steps[2, 0], 0), last[0])
+            y = min(max(y0 + u * steps[0, 1] + v * steps[1, 1] + w * steps[2, 1], 0), last[1])
+            x = min(max(x0 + u * steps[0, 2] + v * steps[1, 2] + w * steps[2, 2], 0), last[2])
+            if nearest:
+                out[block, u, v, w] = values[int(z + 0.5), int(y + 0.5), int(x + 0.5)]
+                continue
+            k, j, i, total = int(z), int(y), int(x), 0.0
+            next_i = min(i + 1, last[2])
+            for plane, wz in ((k, 1 - (z - k)), (min(k + 1, last[0]), z - k)):
+                for row, wy in ((j, 1 - (y - j)), (min(j + 1, last[1]), y - j)):
+                    total += wz * wy * (values[plane, row, i] * (1 - (x - i)) + values[plane, row, next_i] * (x - i))
+            out[block, u, v, w] = total
+
+
+def resample_oblique(
+    source: Patch, corners_mm: np.ndarray, steps_mm: np.ndarray, shape: tuple[int, ...], nearest: bool = False
+) -> np.ndarray:
+    """A block from each corner; `steps_mm` has a row for each of a block's axes. Beyond the source its edge repeats."""
+    out = np.empty((len(corners_mm), *shape), np.float32)
+    arrays = source.values, source.grid.to_index(corners_mm), (steps_mm / source.grid.spacing_mm)[:, ::-1]
+    _blend_obliquely(*map(np.ascontiguousarray, arrays), nearest, out)
+    return out
+
+
 def resample_labels(source: Patch, target: Grid) -> np.ndarray:
     """Nearest values; beyond the source its edge repeats."""
     values = source.values

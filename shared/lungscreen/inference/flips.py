@@ -8,7 +8,7 @@ FLIPS = ((), (1, 2), (1, 3), (2, 3))
 
 
 def infer_flipped(backend: Backend, model: str, cubes: np.ndarray, unflipped: np.ndarray | None = None) -> np.ndarray:
-    """The mean output for each cube; outputs that are cubes are flipped back first. `unflipped` is one already known."""
+    """The mean output for each cube; outputs that are cubes are flipped back first. `unflipped` need not be rerun."""
     known = [] if unflipped is None else [unflipped]
     mirrored = [np.flip(cubes, axes) for axes in FLIPS[len(known) :]]
     outputs = known + np.split(backend.infer(model, np.concatenate(mirrored)), len(mirrored))

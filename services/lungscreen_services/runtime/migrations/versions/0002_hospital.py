@@ -25,6 +25,9 @@ def _extend_studies() -> None:
     op.add_column("studies", sa.Column("imagery_name", sa.Text(), nullable=False, server_default="imagery"))
     op.drop_index("studies_by_stage", "studies")
     op.create_index("studies_by_stage", "studies", ["stage", "held", "priority", "attempts", "created_at"])
+    op.drop_index("studies_by_urgency", "studies")
+    op.create_index("studies_by_urgency", "studies", ["urgency", "created_at", "search_text"])
+    op.create_index("studies_by_time", "studies", ["created_at", "urgency", "search_text"])
 
 
 def _add_audit_trail() -> None:
@@ -77,7 +80,7 @@ def upgrade() -> None:
     op.create_index("deliveries_waiting", "deliveries", ["done_at", "destination", "available_at"])
     _add_audit_trail()
     for table, columns in {
-        "studies": ("created_at", "inbox_id", "request_id", "batch_id", "same_as", "study_uid"),
+        "studies": ("inbox_id", "request_id", "batch_id", "same_as", "study_uid"),
         "batches": ("created_at",),
         "arrivals": ("patient_id", "quarantined"),
         "deliveries": ("study_id",),
