@@ -16,7 +16,14 @@ def test_one_list_of_folders_zips_and_accession_numbers_gives_one_table(hospital
     (tmp_path / "b.zip").write_bytes(zipped(exam(tmp_path, "=ZIPPED", mm=0)))
     shared, local = exam(hospital.folder / "incoming", "SHARED"), exam(tmp_path, "LOCAL")
     (hospital.folder / "incoming" / "leak").symlink_to(local)
-    lines = [";LISTED26;pacs;", f"{shared.name};;;incoming", "leak;;;incoming", f"{local.name};;;", "b.zip;;;"]
+    lines = [
+        ";LISTED26;PACS;",
+        f"{shared.name};;;incoming",
+        "leak;;;incoming",
+        f"{local.name};;;",
+        "b.zip;;;",
+        "typo;;;",
+    ]
     (tmp_path / "list.csv").write_text("\n".join(["Tonight", "Path;Accession number;Archive;Folder", *lines]))
     tables = []
     for _ in range(2):
@@ -29,8 +36,10 @@ def test_one_list_of_folders_zips_and_accession_numbers_gives_one_table(hospital
         ("", "a link leads out of the folder incoming"),
         ("LOCAL", "4A"),
         ("'=ZIPPED", "1"),
+        ("", "there is no such file or folder"),
     ]
-    assert [one["id"] == two["id"] for one, two in zip(*tables, strict=True)] == [True, True, False, True, True]
+    assert [row["label"].rpartition("/")[2] for row in tables[0]][-2:] == ["b.zip", "typo"]
+    assert [one["id"] == two["id"] for one, two in zip(*tables, strict=True)] == [True, True, False, True, True, True]
 
 
 def test_a_batch_pauses_is_overtaken_retries_and_cancels(hospital, service, tmp_path):

@@ -1,6 +1,7 @@
 """`lungscreen submit`: send studies to a running service, or name them."""
 
 import json
+import os
 import tempfile
 import time
 import zipfile
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import quote
 
 from lungscreen.errors import InputError
 from lungscreen.imaging.sources import walk
@@ -53,7 +55,8 @@ def _upload(client: Client, path: Path, arguments: Namespace, batch_id: str | No
     try:
         with _as_files(path) as files:
             options = {"files": [*files, *extra], "params": {name: value for name, value in query.items() if value}}
-            state = client.call("POST", "/v1/studies", **options) | {"status": "queued"}
+            label = {"X-Label": quote(os.fsencode(path)[-900:])} if batch_id else {}
+            state = client.call("POST", "/v1/studies", headers=label, **options) | {"status": "queued"}
     except InputError as error:
         state = {"status": "refused", "reason": str(error)}
     if not arguments.json:
@@ -94,7 +97,8 @@ def submit(arguments: Namespace) -> int:
         named = [item for item in items_of(client, batch_id) if item["item"] <= len(orders)]
         states += [(item["label"], _finished(client, item["id"]) if arguments.wait else item) for item in named]
     if batch_id and arguments.summary:
-        save_summary(client, batch_id, arguments.summary)
+        unsent = [{"label": str(path), **state} for path, state in states if "id" not in state]
+        save_summary(client, batch_id, arguments.summary, unsent)
     if arguments.json:
         print(*(json.dumps(state) for _, state in states), sep="\n")
     elif arguments.wait:

@@ -1,10 +1,11 @@
 """Submitting studies, and following them."""
 
 import logging
-from typing import Literal
+from typing import Annotated, Literal
+from urllib.parse import unquote
 
 from anyio import to_thread
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Header, HTTPException, Request, Response
 from pydantic import Field
 from sqlalchemy import func, select
 
@@ -31,6 +32,7 @@ from lungscreen_services.runtime.versions import other_versions, supersede
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1", tags=["studies"])
+LABEL = "What the batch's summary calls this upload, percent-encoded. A header, since it may name the patient."
 FILE = {"type": "string", "format": "binary"}
 UPLOAD_BODY = {
     "application/zip": {"schema": FILE},
@@ -67,6 +69,7 @@ async def submit(
     lung_rads: Version | None = None,
     urgent: bool = False,
     batch: str | None = None,
+    label: Annotated[str, Header(alias="X-Label", max_length=3000, description=LABEL)] = "",
 ) -> Accepted:
     """A zip as the body, or multipart files. Further studies in the upload get ids of their own, under `related`."""
     study_id = new_id()
@@ -85,6 +88,7 @@ async def submit(
             if batch:
                 joined = find_batch(session, batch, to_join=True)
                 joined.items += 1
+                row.label = unquote(label) or None
                 row.batch_id, row.item, row.held = joined.id, joined.items, joined.state == "paused"
                 row.priority, row.lung_rads_version = joined.priority, lung_rads or joined.lung_rads_version
             row.priority = URGENT if urgent else row.priority

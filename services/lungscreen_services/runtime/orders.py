@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from lungscreen.errors import InputError
 from lungscreen.records import Exam, Patient, Record, Version
+from lungscreen.tables import normalise
 from lungscreen_services.runtime.schema import StudyRow
 from lungscreen_services.runtime.site import Site
 from lungscreen_services.runtime.stages import FETCH
@@ -39,12 +40,15 @@ class Order(Record):
     def at(self, site: Site) -> Self:
         """With its source named."""
         kind, known = ("folder", list(site.folders)) if self.path else ("archive", list(site.archives))
-        name = getattr(self, kind) or (known[0] if len(known) == 1 else None)
-        if name not in known:
+        given = getattr(self, kind)
+        alike = (
+            [given] if given in known else [name for name in known if not given or normalise(name) == normalise(given)]
+        )
+        if len(alike) != 1:
             raise InputError(f"name a configured {kind}: {', '.join(known) or 'the site has none'}")
         if self.path and (self.path.startswith("/") or ".." in self.path.split("/")):
             raise InputError("a path must lie inside its folder: relative, and without `..`")
-        return self.changed(**{kind: name})
+        return self.changed(**{kind: alike[0]})
 
 
 class PriorSearch(Record):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
+from typing import cast
 
 import numpy as np
 from highdicom import sr
@@ -36,7 +37,9 @@ def _content(facts: Iterable[Fact], lines: dict[Code, sr.CoordinatesForMeasureme
     for name, value in facts:
         if isinstance(value, Amount):
             unit, drawn = concept(Code(value.unit, "UCUM", UNITS[value.unit])), [lines[name]] if name in lines else None
-            items.append(sr.Measurement(concept(name), value.value, unit, referenced_coordinates=drawn)[0])
+            items.append(
+                cast(sr.ContentItem, sr.Measurement(concept(name), value.value, unit, referenced_coordinates=drawn)[0])
+            )
         elif isinstance(value, Code):
             items.append(sr.CodeContentItem(concept(name), concept(value), CONTAINS))
         elif isinstance(value, date):
