@@ -216,7 +216,6 @@ def test_the_operations_page_shows_what_is_stuck_and_steers_a_batch(page, servic
     expect(page.get_by_label("Batches")).to_contain_text(NAME)
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_label("Batches")).to_contain_text("Paused")
-    page.screenshot(path=tmp_path / "operations.png")
     waiting = len(service.client.get("/v1/deliveries").json())
     page.get_by_role("button", name="Drop").first.click()
     page.get_by_role("button", name="Yes").click()

@@ -12,6 +12,7 @@ from lungscreen.reporting.content import report_content
 from lungscreen_services.gateway.access import ROLES, Caller
 from lungscreen_services.runtime.audit import audit
 from lungscreen_services.runtime.schema import Batch, Event, StudyRow
+from lungscreen_services.runtime.versions import other_versions
 
 
 class Listed(Record):
@@ -35,6 +36,7 @@ class StudyState(Listed):
     revision: int
     prior_id: str | None
     related: list[str] = []  # the other studies of the same upload
+    other_versions: list[str] = []  # of the same exam, drafted or signed, that also stand
     result: Result | None = None
     report: dict[str, Any] | None = None  # the result in words, as templates get it
 
@@ -70,6 +72,7 @@ def state_of(session: Session, row: StudyRow, asked_id: str | None = None) -> St
         revision=row.revision,
         prior_id=row.prior_id if result and result.comparison else None,
         related=list(session.scalars(related)),
+        other_versions=[other.id for other in other_versions(session, row) if other.drafted_at],
         result=result,
         report=report_content(result) if result else None,
     )

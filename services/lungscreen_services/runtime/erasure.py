@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import IO
@@ -44,22 +45,24 @@ def _studies_of(session: Session, patient_id: str, only: Collection[str]) -> lis
     return rows
 
 
-def _is_theirs(stream: IO[bytes], name: str, patient_id: str) -> bool:
+def _may_stay(stream: IO[bytes], name: str, patient_id: str) -> bool:
+    """Only what is plainly another patient's image: an index or a stray file may name anyone."""
     if is_nifti(name):
-        return nifti_stem(Path(name).name) == patient_id
+        return nifti_stem(Path(name).name) != patient_id
     try:
-        return looks_like_dicom(stream.read(MAGIC_BYTES)) and describe_exam(read_header(stream)[0])[0].id == patient_id
+        header, pixels = read_header(stream) if looks_like_dicom(stream.read(MAGIC_BYTES)) else (None, None)
     except (InputError, *PARSE_ERRORS):
         return False
+    return bool(header and pixels and describe_exam(header)[0].id != patient_id)
 
 
 def _copy_without(source: Path, target: Path, patient_id: str) -> None:
-    """Their members stay as empty, nameless ones, since others' plans count members by place."""
+    """What goes leaves an empty member, since others' plans count members by place. Folders' names go too."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         for place, entry in enumerate(old.infolist()):
             with old.open(entry) as stream:
-                if entry.is_dir() or _is_theirs(stream, entry.filename, patient_id) or not _is_image(stream, entry):
+                if not _may_stay(stream, entry.filename, patient_id):
                     new.writestr(f"{place}/", b"")
                     continue
                 stream.seek(0)
@@ -68,21 +71,18 @@ def _copy_without(source: Path, target: Path, patient_id: str) -> None:
                     shutil.copyfileobj(stream, member)
 
 
-def _is_image(stream: IO[bytes], entry: zipfile.ZipInfo) -> bool:
-    stream.seek(0)
-    return is_nifti(entry.filename) or looks_like_dicom(stream.read(MAGIC_BYTES))
-
-
 def _remove_from_upload(runtime: Runtime, upload_id: str, patient_id: str) -> None:
     store, prefix = runtime.store, study_key(upload_id, UPLOAD)
     with store.reading(prefix) as folder, store.writing(prefix) as rewritten:
         for name, path in files_in(folder).items():
             with path.open("rb") as stream:
-                is_theirs = _is_theirs(stream, name, patient_id)
-            if is_theirs:
-                store.delete(f"{prefix}/{name}")
-            elif zipfile.is_zipfile(path):
+                if _may_stay(stream, name, patient_id):
+                    continue
+            try:
                 _copy_without(path, rewritten / name, patient_id)
+            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):  # no zip, or none that anyone can use
+                (rewritten / name).unlink(missing_ok=True)
+                store.delete(f"{prefix}/{name}")
 
 
 def _remove_files(runtime: Runtime, rows: list[StudyRow], patient_id: str) -> None:

@@ -25,7 +25,7 @@ function figures({ problems, stages, destinations, arrivals_by_hour: hours, quar
 }
 
 export function operationsPage({ user, signal }) {
-  const [top, stuck, batches] = [h("div.charts"), h("div"), h("div")];
+  const [top, stuck, batches] = [h("div.charts.wide"), h("div"), h("div")];
   const shown = new Map();
   // Left alone when nothing changed, so that a click in progress survives.
   const update = (node, state, draw) => shown.get(node) !== JSON.stringify(state) && shown.set(node, JSON.stringify(state)) && fill(node, draw(state));

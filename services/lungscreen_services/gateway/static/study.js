@@ -140,6 +140,11 @@ class Reading {
     if (await ask("Sign this report?", "Sign report", summary)) await this.send("sign", () => ({ revision }));
   }
 
+  async dismiss() {
+    if (!(await ask("Dismiss this draft, and let the other version of the exam stand?", "Dismiss"))) return;
+    location.hash = `#/study/${(await api("POST", `${this.path}/dismiss`)).superseded_by}`;
+  }
+
   async amend() {
     const data = await ask("Amend the signed report", "Start amendment", field("Reason, which is printed on the report", h("textarea", { name: "reason", required: true, rows: 3 })));
     if (data) await this.send("amend", () => ({ revision: this.state.revision, reason: data.get("reason") }));
@@ -217,6 +222,8 @@ class Reading {
       this.footer,
       h("span.grow", { role: "status" }, standing),
       this.state.superseded_by && h("a", { href: `#/study/${this.state.superseded_by}` }, "Replaced: open the later arrival"),
+      !this.state.superseded_by && this.state.other_versions.map((id) => h("a", { href: `#/study/${id}` }, "Other version")),
+      this.mayEdit && this.state.other_versions.length > 0 && button("Dismiss", () => this.dismiss()),
       link("report.pdf", "PDF"),
       link("export/all.zip", "Export"),
       status === "signed" && link("letter.html", "Letter"),
