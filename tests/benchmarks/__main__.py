@@ -20,6 +20,7 @@ PARTS = {
     "backlog": scale.backlog,
     "worklist": scale.worklist,
     "memory": scale.memory,
+    "training": speed.training,
     "follow-up": follow_up.accuracy,
 }
 

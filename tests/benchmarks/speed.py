@@ -175,3 +175,15 @@ def features(folder):
     ):
         ours, theirs = sent(own_port), sent(orthanc.port)
     yield "C-STORE of 261 slices, each flushed to disk", f"{ours:.2f} s", f"{theirs:.2f} s into Orthanc"
+
+
+def training(folder):
+    """The difference of two runs, which leaves out loading, tracing and export."""
+
+    def taken(steps):
+        started = time.perf_counter()
+        options = ["--data", DATA, "--work", folder / "work", "--out", folder / "models", "--steps", str(steps)]
+        subprocess.run([*COMMAND, "train", "outliner", *options], capture_output=True, check=True)
+        return time.perf_counter() - started
+
+    yield "Training the outliner", f"{24 * 250 / (taken(260) - taken(10)):.0f} cubes a second", ""

@@ -25,8 +25,17 @@ _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
 
 
 def without_delay(event: Any) -> None:
-    """Otherwise each small answer waits for the peer's delayed acknowledgement."""
-    event.assoc.dul.socket.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    """Otherwise each small answer waits for the peer's acknowledgement, and images are read 4 KiB at a time."""
+    connection = event.assoc.dul.socket
+    connection.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def receive(size: int) -> bytearray:
+        data = bytearray()
+        while len(data) < size and (chunk := connection.socket.recv(min(size - len(data), 2**20))):
+            data += chunk
+        return data
+
+    connection.recv = receive
 
 
 def _query(keys: Mapping[str, str | None]) -> Dataset:
