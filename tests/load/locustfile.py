@@ -7,6 +7,7 @@ import random
 import time
 from pathlib import Path
 
+import gevent
 from locust import FastHttpUser, between, constant_throughput, events, task
 
 from tests.support.scans import copies
@@ -15,6 +16,22 @@ PLAN = json.loads(os.environ["LOAD_PLAN"])
 BURST = 5
 copy, numbers = copies(Path(PLAN["scan"]), PLAN["placeholder"]), itertools.count(PLAN["first"])
 acknowledged, deadline = [], time.monotonic() + PLAN["longest_seconds"]
+
+
+def is_over():
+    return len(acknowledged) >= PLAN["studies"] or time.monotonic() > deadline
+
+
+@events.test_start.add_listener
+def watch(environment, **_):
+    """From a greenlet of its own, since quitting waits for every user."""
+
+    def quit_when_over():
+        while not is_over():
+            gevent.sleep(0.2)
+        environment.runner.quit()
+
+    gevent.spawn(quit_when_over)
 
 
 @events.quitting.add_listener
@@ -26,8 +43,6 @@ class Sender(FastHttpUser):
     abstract, default_headers = True, {"Authorization": f"Bearer {PLAN['key']}"}
 
     def send(self, name, query=""):
-        if len(acknowledged) >= PLAN["studies"] or time.monotonic() > deadline:
-            return self.environment.runner.quit()
         with self.client.post(
             f"/v1/studies{query}", data=copy(next(numbers)), name=name, catch_response=True
         ) as answer:
