@@ -10,7 +10,7 @@ demo: $(VENV)/product
 
 test: system-packages $(VENV)/development
 	$(BIN)/lungscreen triton --install-only
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/development
 	$(BIN)/ruff check .

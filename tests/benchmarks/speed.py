@@ -26,8 +26,8 @@ from lungscreen.reporting.rendering import render
 from lungscreen.training.cubes import load_cubes
 from tests.support.needs import DATA, program
 from tests.support.peers import Orthanc
-from tests.support.scans import Visit
-from tests.support.servers import COMMAND, PASSWORD, Service, free_port, launch_chromium, write_site, zipped
+from tests.support.scans import Visit, copies
+from tests.support.servers import COMMAND, PASSWORD, Service, free_port, launch_chromium, write_site
 
 COMPRESSED = DATA / "scans" / "LIDC-IDRI-0003"
 
@@ -103,12 +103,12 @@ def radiomics(folder):
 
 
 def service(folder):
-    thin, body = thin_series(folder), zipped(thin_series(folder))
+    thin, copy = thin_series(folder), copies(thin_series(folder), "BENCHMARK")
     warm = seconds(lambda: screen(thin), 2)
     with Service(folder) as running, sync_playwright() as playwright:
         waits = []
-        for _ in range(4):
-            study_id = running.client.post("/v1/studies", content=body).json()["id"]
+        for number in range(4):  # each another patient's, since a copy is not screened again
+            study_id = running.client.post("/v1/studies", content=copy(number)).json()["id"]
             started = time.perf_counter()
             running.finished(study_id)
             waits.append(time.perf_counter() - started)

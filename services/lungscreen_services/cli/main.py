@@ -160,6 +160,7 @@ def _load(module: str) -> object:
         return importlib.import_module(f"lungscreen_services.cli.{module}")
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)  # numba and the codecs load later
         gc.enable()
 
 

@@ -25,9 +25,12 @@ from lungscreen_services.runtime.site import Amqp, DicomwebDestination, DimseDes
 
 
 def _post(name: str, peer: WebPeer, body: bytes, headers: Mapping[str, str]) -> None:
+    is_secure = peer.url.startswith("https:")  # loading the authorities takes longer than a plain request
     try:
         with (
-            httpx.Client(verify=peer.tls.context(), trust_env=False, timeout=TIMEOUT_S) as client,
+            httpx.Client(
+                verify=peer.tls.context() if is_secure else False, trust_env=False, timeout=TIMEOUT_S
+            ) as client,
             client.stream("POST", peer.url, content=body, headers={**credentials(peer), **headers}) as response,
         ):
             if not response.is_success:

@@ -1,5 +1,6 @@
 """One thread for each destination, so that a dead one holds up no other."""
 
+import itertools
 import json
 import logging
 import threading
@@ -7,8 +8,8 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import exists, or_, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import or_, select, update
+from sqlalchemy.orm import Session
 
 from lungscreen.errors import LungscreenError, SetupError, UnavailableError
 from lungscreen.records import Result
@@ -22,21 +23,30 @@ from lungscreen_services.runtime.schema import Delivery, StudyRow, new_id
 from lungscreen_services.runtime.site import Amqp, Destination, Webhook
 
 POLL_SECONDS = 0.5
+PAGE = 20
 # An outage is probed often, since work should flow soon after it ends; a refusal is repeated seldom.
 LONGEST_PAUSE_SECONDS = {"unavailable": 20, "refused": 900}
 log = logging.getLogger(__name__)
 
 
-def _next(session: Session, destination: str) -> Delivery | None:
+def _has_to_wait(session: Session, delivery: Delivery) -> bool:
     """An exam's reports go in order, or a late preliminary one would overwrite the final."""
-    earlier, other = aliased(Delivery), aliased(StudyRow)
-    blocked = exists().where(
-        or_(other.study_uid == StudyRow.study_uid, other.id == StudyRow.id),
-        *(earlier.study_id == other.id, earlier.destination == destination),
-        *(earlier.done_at.is_(None), earlier.at < Delivery.at),
+    study_uid = session.get_one(StudyRow, delivery.study_id).study_uid
+    versions = session.scalars(select(StudyRow.id).filter_by(study_uid=study_uid)).all() if study_uid else ()
+    # Filtered here, so that the database looks by study, and never through all that waits.
+    return any(
+        other.destination == delivery.destination and other.done_at is None and other.at < delivery.at
+        for other in session.scalars(select(Delivery).where(Delivery.study_id.in_({delivery.study_id, *versions})))
     )
+
+
+def _next(session: Session, destination: str) -> Delivery | None:
     due = select(Delivery).filter_by(done_at=None, destination=destination).where(Delivery.available_at <= now(session))
-    return session.scalar(due.join(StudyRow).where(~blocked).order_by(Delivery.available_at, Delivery.at).limit(1))
+    for start in itertools.count(step=PAGE):
+        page = session.scalars(due.order_by(Delivery.available_at).offset(start).limit(PAGE)).all()
+        if (found := next((each for each in page if not _has_to_wait(session, each)), None)) or len(page) < PAGE:
+            break
+    return found
 
 
 class Courier:

@@ -19,7 +19,6 @@ from lungscreen_services.gateway.views import Listed, find_batch
 from lungscreen_services.runtime.audit import audit
 from lungscreen_services.runtime.database import now
 from lungscreen_services.runtime.orders import Order, add_order
-from lungscreen_services.runtime.outbox import announce
 from lungscreen_services.runtime.schema import Batch, StudyRow
 from lungscreen_services.runtime.stages import FETCH
 from lungscreen_services.runtime.studies import CANCELLED, OVERNIGHT, URGENT, finish, try_again
@@ -169,7 +168,6 @@ def control_batch(
         elif action == "cancel":
             for row in session.scalars(select(StudyRow).where(*unstarted)).all():
                 finish(row, "failed", CANCELLED)
-                announce(session, runtime.site, row)
         batch.state = {"pause": "paused", "resume": "running", "cancel": "cancelled"}.get(action, batch.state)
         session.flush()
         session.execute(update(StudyRow).where(*unstarted).values(held=batch.state == "paused"))
