@@ -150,7 +150,7 @@ def weather(folder, studies, seed):
             folder / "site.toml", destinations={"hook": {"kind": "webhook", "url": web.url, "secret": SECRET}}
         )
         reserve = (
-            64 if os.path.ismount(folder / "data") else shutil.disk_usage(folder).free // 2**20 - 500 - 8 * studies
+            64 if os.path.ismount(folder / "data") else shutil.disk_usage(folder).free // 2**20 - 4000 - 8 * studies
         )
         settings = {"database_url": postgres.database("chaos"), "redis_url": broker.url, "triton_url": triton.url}
         with Service(folder, site=site, min_free_mb=reserve, **settings) as service:

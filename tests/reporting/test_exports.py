@@ -236,3 +236,12 @@ def test_run_exports_what_an_exam_without_nodules_and_a_nifti_can_have(tmp_path)
         files = {path.name: path.read_bytes() for path in (tmp_path / names[0][0]).glob("*/export/*")}
         assert set(files) == {"pdf.dcm", "fhir.json", "oru.hl7", *names} and errors_in(files, tmp_path) == []
         assert resources(files, "DiagnosticReport")[0]["status"] == "preliminary"
+
+
+def test_a_rerun_removes_its_stale_exports_and_nothing_else(tmp_path):
+    arguments = ["run", str(exam(tmp_path, "RERUN")), "--out", str(tmp_path / "out"), "--export"]
+    assert main([*arguments, "all"]) == 0
+    [folder] = tmp_path.glob("out/*/export")
+    (folder / "notes.txt").touch()
+    assert main([*arguments, "hl7"]) == 0
+    assert {path.name for path in folder.iterdir()} == {"oru.hl7", "notes.txt"}

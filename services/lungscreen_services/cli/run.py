@@ -1,7 +1,7 @@
 """`lungscreen run` and `lungscreen demo`: every stage in this process."""
 
 import math
-import shutil
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ from lungscreen.pipeline import Options, analyse
 from lungscreen.radiomics.site import load_extractor
 from lungscreen.records import Refusal, Result
 from lungscreen.reporting.content import report_content
-from lungscreen.reporting.exports import export
+from lungscreen.reporting.exports import EXPORTED_NAMES, export
 from lungscreen.reporting.issue import Issue, Sender
 from lungscreen.reporting.rendering import render
 from lungscreen.reporting.words import TYPES, percent
@@ -66,8 +66,9 @@ class Batch:
             return refusal
         save_region(imagery.region, folder / IMAGERY_FOLDER)
         save_views(imagery.views.items(), folder / IMAGERY_FOLDER)
-        # An earlier run's exports would not match this result.
-        shutil.rmtree(folder / EXPORT_FOLDER, ignore_errors=True)
+        for path in (folder / EXPORT_FOLDER).glob("*"):
+            if re.fullmatch(EXPORTED_NAMES, path.name):  # an earlier run's, which would not match this result
+                path.unlink()
         for name, data in (files | {f"{EXPORT_FOLDER}/{name}": data for name, data in exports.items()}).items():
             write_file(folder / name, data)
         (folder / "refusal.json").unlink(missing_ok=True)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 DICOM_FORMATS = ("seg", "sr", "pdf", "key")
 FORMATS = (*DICOM_FORMATS, "fhir", "hl7")
+EXPORTED_NAMES = r"(seg|sr|pdf|key-\d+)\.dcm|fhir\.json|oru\.hl7"
 
 
 def export(issue: Issue, formats: Collection[str] = FORMATS) -> dict[str, bytes]:
