@@ -162,10 +162,6 @@ class Rabbit(Peer):
         with contextlib.suppress(pika.exceptions.AMQPError), self.channel():
             return True
 
-    def has_queue(self, queue):
-        with contextlib.suppress(pika.exceptions.AMQPError), self.channel() as channel:
-            return bool(channel.queue_declare(queue, passive=True))
-
     def drain(self, queue):
         with self.channel() as channel:
             return list(iter(lambda: channel.basic_get(queue, auto_ack=True)[2], None))

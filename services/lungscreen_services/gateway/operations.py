@@ -71,8 +71,7 @@ def _outboxes(runtime: Runtime) -> dict[str, Outbox]:
 def gauges(runtime: Runtime) -> Iterator[tuple[str, str, str, Mapping[str, float]]]:
     yield "free_bytes", "Free space", "disk", {"data": runtime.store.free_bytes()}
     services = [*STAGES, *runtime.site.services]
-    absent = " ".join(runtime.queues.problems(services))
-    alive = {name: float(f"no {name} " not in absent and "Redis" not in absent) for name in services}
+    alive = runtime.queues.alive(services) or dict.fromkeys(services, False)
     yield "service_up", "Whether a service has worked or looked for work of late", "service", alive
     try:
         with runtime.database.read() as session:

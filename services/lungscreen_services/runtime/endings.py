@@ -2,13 +2,12 @@
 
 from sqlalchemy.orm import Session
 
-from lungscreen.records import Result
 from lungscreen_services.runtime.orders import after_search
 from lungscreen_services.runtime.outbox import announce
 from lungscreen_services.runtime.priors import Chain
 from lungscreen_services.runtime.schema import StudyRow
 from lungscreen_services.runtime.site import Site
-from lungscreen_services.runtime.versions import settle_versions
+from lungscreen_services.runtime.versions import is_whole, settle_versions
 
 
 def settle(session: Session, site: Site, row: StudyRow) -> None:
@@ -19,6 +18,5 @@ def settle(session: Session, site: Site, row: StudyRow) -> None:
     elif row.request_id and original.stage is None:
         announce(session, site, original, only_events=True)  # whoever asked again still needs an answer
     if row.prior_for:
-        is_whole = bool(original.result) and not Result.model_validate_json(str(original.result)).unseen_lung
-        after_search(session, row, is_whole or original.stage is not None)
+        after_search(session, row, is_whole(original) or original.stage is not None)
     Chain(session, row.patient_id).reconcile()

@@ -48,13 +48,14 @@ class Queues:
         except redis.RedisError:
             log.warning("Redis does not answer", extra={"stage": stage})
 
-    def problems(self, stages: Iterable[str]) -> list[str]:
-        """A worker counts only while it looks for work or works on a study, not because its process exists."""
+    def alive(self, services: Iterable[str]) -> dict[str, bool] | None:
+        """A service counts only while it works or looks for work, not because its process exists. None: no Redis."""
         try:
-            return [
-                f"no {stage} worker is taking work"
-                for stage in stages
-                if not self._redis.exists(f"lungscreen:alive:{stage}")
-            ]
+            return {service: bool(self._redis.exists(f"lungscreen:alive:{service}")) for service in services}
         except redis.RedisError:
+            return None
+
+    def problems(self, services: Iterable[str]) -> list[str]:
+        if (alive := self.alive(services)) is None:
             return ["Redis does not answer"]
+        return [f"no {service} worker is taking work" for service, is_alive in alive.items() if not is_alive]

@@ -21,6 +21,7 @@ from pydantic import (
 
 from lungscreen.errors import SetupError
 from lungscreen.records import Record
+from lungscreen.reporting.exports import DICOM_FORMATS, DicomObject
 from lungscreen.reporting.issue import Sender
 
 EVENTS = "amqp"  # the destination that `[amqp]` adds
@@ -29,7 +30,6 @@ AeTitle = Annotated[str, StringConstraints(strip_whitespace=True, pattern=f"^{AE
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Url = Annotated[str, StringConstraints(pattern=r"^https?://[^\s@/]+(/\S*)?$")]
-DicomObject = Literal["seg", "sr", "pdf", "key"]
 
 
 def _checked_caller(caller: str) -> str:
@@ -111,11 +111,11 @@ class Receiving(Record):
 
 
 class DimseDestination(DimsePeer, Receiving):
-    objects: list[DicomObject] = ["seg", "sr", "pdf", "key"]
+    objects: list[DicomObject] = list(DICOM_FORMATS)
 
 
 class DicomwebDestination(DicomwebPeer, Receiving):
-    objects: list[DicomObject] = ["seg", "sr", "pdf", "key"]
+    objects: list[DicomObject] = list(DICOM_FORMATS)
 
 
 class Fhir(WebPeer, Receiving):

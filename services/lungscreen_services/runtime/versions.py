@@ -51,7 +51,7 @@ def fold_into(session: Session, copy: StudyRow, original: StudyRow) -> None:
         set_status(original, original.status, original.reason)
 
 
-def _is_whole(row: StudyRow) -> bool:
+def is_whole(row: StudyRow) -> bool:
     return bool(row.result) and not Result.model_validate_json(str(row.result)).unseen_lung
 
 
@@ -90,8 +90,8 @@ def settle_versions(session: Session, row: StudyRow) -> None:
     unsigned = [each for each in (*ended, row) if not each.signed_at]
     if not ended or not unsigned or row.superseded_by:
         return
-    best = max(unsigned, key=lambda each: (bool(each.drafted_at), not each.reference, _is_whole(each), each.created_at))
+    best = max(unsigned, key=lambda each: (bool(each.drafted_at), not each.reference, is_whole(each), each.created_at))
     for old in unsigned:
         # A later upload that failed stays in view, as does a later one with less lung: someone sent it for a reason.
-        if old is not best and (old.created_at < best.created_at or old.reference or _is_whole(old)):
+        if old is not best and (old.created_at < best.created_at or old.reference or is_whole(old)):
             supersede(old, best)

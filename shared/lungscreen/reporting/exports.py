@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, get_args
 
 if TYPE_CHECKING:
     from lungscreen.reporting.issue import Issue
 
-DICOM_FORMATS = ("seg", "sr", "pdf", "key")
+DicomObject = Literal["seg", "sr", "pdf", "key"]
+DICOM_FORMATS: tuple[DicomObject, ...] = get_args(DicomObject)
 FORMATS = (*DICOM_FORMATS, "fhir", "hl7")
 EXPORTED_NAMES = r"(seg|sr|pdf|key-\d+)\.dcm|fhir\.json|oru\.hl7"
 
