@@ -49,10 +49,14 @@ class Fissure:
         origin = center + normal * np.quantile((points - center) @ normal, share_below)
         return cls(origin, np.stack([np.cross(across, normal), across, normal]))
 
+    def bent_to(self, points: np.ndarray) -> "Fissure":
+        local = (points - self.origin) @ self.axes.T
+        return replace(self, bend=np.linalg.lstsq(_quadric(local[:, :2]), local[:, 2], rcond=1e-3)[0])
+
     def height(self, points: np.ndarray) -> np.ndarray:
         """How far above the sheet, in mm along the normal."""
         local = (points - self.origin) @ self.axes.T
-        return np.asarray(local[:, 2] - _quadric(local[:, :2]) @ self.bend if self.seen else local[:, 2])
+        return np.asarray(local[:, 2] - _quadric(local[:, :2]) @ self.bend)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -116,7 +120,7 @@ def _ridges(fissure: Fissure, points: np.ndarray, grey: Patch, interior: Patch) 
 
 
 def follow(fissure: Fissure, points: np.ndarray, grey: Patch, interior: Patch) -> Fissure:
-    """Fit the sheet to patches that look like a thin, bright plate. Too few that agree leave the plane as it was."""
+    """Fit the sheet to patches that look like a thin, bright plate. Too few that agree leave it as it was."""
     uv, ridges = _ridges(fissure, points, grey, interior)
     needed = max(MIN_SHARE_SEEN * len(uv), MIN_PATCHES_SEEN)
     bright = ridges[:, 0] > MIN_RIDGE_HU

@@ -1,4 +1,4 @@
-"""Lobes: planes where anatomy expects the fissures, moved to the fissures that the CT shows."""
+"""Lobes: sheets where anatomy expects the fissures, moved to the fissures that the CT shows."""
 
 from dataclasses import dataclass
 from typing import get_args
@@ -16,9 +16,10 @@ from lungscreen.records import Lobe, Location, Side
 LOBES: tuple[Lobe, ...] = get_args(Lobe)
 RUL, RML, RLL, LUL, LLL = range(1, 6)
 
-# The oblique planes are the means of the fissures in three LIDC scans; the rest is textbook anatomy. They rise
-# backwards, and the right one also faces outwards. Shares are of each lung's volume.
-OBLIQUE_NORMALS = {RIGHT: np.array([-0.23, -0.73, 0.64]), LEFT: np.array([0.0, -0.86, 0.50])}
+# The oblique fissures are the means of those in three LIDC scans; the rest is textbook anatomy. They are given in
+# units of the lung's own spread, so that a deep chest gets a flatter one: a slope along x, y and z, then how the sheet
+# twists from side to side and how it sags along its length. Shares are of each lung's volume.
+OBLIQUE_SHAPES = {RIGHT: (-0.13, -0.61, 0.78, -0.06, 0.07), LEFT: (-0.02, -0.77, 0.63, 0.09, 0.02)}
 HORIZONTAL_NORMAL = np.array([0.0, -0.14, 0.99])
 LOWER_LOBE_SHARE = {RIGHT: 0.44, LEFT: 0.49}
 MIDDLE_LOBE_SHARE = 0.17
@@ -34,6 +35,16 @@ class Place:
     location: Location  # the lobe, with the lingula apart
 
 
+def _expected_oblique(side: int, points: np.ndarray) -> Fissure:
+    *slope, twist, sag = OBLIQUE_SHAPES[side]
+    widths = points.std(axis=0) + 1e-3
+    standard = (points - points.mean(axis=0)) / widths
+    along = (standard[:, 1] + standard[:, 2]) / 2**0.5
+    order = np.argsort(standard @ slope + along * (twist * standard[:, 0] + sag * along))
+    on_sheet = np.abs(np.linspace(0, 1, len(points)) - LOWER_LOBE_SHARE[side]) < 0.02
+    return Fissure.through(points, slope / widths, LOWER_LOBE_SHARE[side]).bent_to(points[order[on_sheet]])
+
+
 class Lobes:
     def __init__(self, sides: Patch, grey: Patch) -> None:
         self.sides = sides
@@ -45,8 +56,8 @@ class Lobes:
                 continue
             points = all_points[:: max(len(all_points) // 40_000, 1)]
             interior = erode(np.pad(sides.values == side, 1), 2)[1:-1, 1:-1, 1:-1]
-            plane = Fissure.through(points, OBLIQUE_NORMALS[side], LOWER_LOBE_SHARE[side])
-            self.oblique[side] = follow(plane, points, grey, Patch(interior.view(np.uint8), sides.grid))
+            expected = _expected_oblique(side, points)
+            self.oblique[side] = follow(expected, points, grey, Patch(interior.view(np.uint8), sides.grid))
             if side == RIGHT and (above := self.oblique[side].height(points) >= 0).any():
                 interior[sides.values == side] &= self.oblique[side].height(all_points) > 6
                 share = MIDDLE_LOBE_SHARE / (1 - LOWER_LOBE_SHARE[RIGHT])
