@@ -16,8 +16,10 @@ from pydicom import uid
 
 from lungscreen.errors import UnavailableError
 from lungscreen.imaging.dicom.writing import write_series
+from lungscreen_services.runtime.inbox import inbox_of
 from lungscreen_services.runtime.peers.dimse import DimseClient
 from lungscreen_services.runtime.site import DimsePeer
+from lungscreen_services.runtime.store import study_key
 from tests.support.needs import program
 from tests.support.peers import SECRET, listens
 from tests.support.scans import exam, save
@@ -98,6 +100,17 @@ def test_storescu_sends_a_real_scan_its_prior_is_pulled_and_the_signed_report_go
     [study] = orthanc.client.post("/tools/lookup", content=result["study_uid"]).json()
     orthanc.client.post("/modalities/lungscreen/store", content=study["ID"]).raise_for_status()
     assert len(service.studies("LIDC-IDRI-0001")) == 2
+
+
+def test_a_prior_that_is_here_with_whole_lungs_is_not_pulled_whatever_its_category(service, orthanc, tmp_path):
+    earlier = exam(tmp_path, "HELD", "20250301")
+    held = service.finished(service.submit(earlier))
+    edits = {"revision": held["revision"], "edit": {"action": "describe", "flags": ["suspected_infection"]}}
+    service.log_in("editor", "reader").post(f"/v1/studies/{held['id']}/edits", json=edits).raise_for_status()
+    assert "incomplete" in service.finished(held["id"])["alerts"]
+    orthanc.add(earlier)
+    assert service.finished(service.submit(exam(tmp_path, "HELD")))["prior_id"] == held["id"]
+    assert not (service.data / "studies" / study_key(inbox_of(held["result"]["study_uid"], "HELD"))).exists()
 
 
 def test_orthanc_sends_by_c_store_and_by_stow_rs(service, orthanc, tmp_path):

@@ -15,6 +15,7 @@ from lungscreen_services.runtime.priors import Chain
 from lungscreen_services.runtime.schema import StudyRow
 from lungscreen_services.runtime.stages import FETCH
 from lungscreen_services.runtime.studies import URGENT, add_sibling, enqueue, identify
+from lungscreen_services.runtime.versions import is_whole
 
 
 def _archive(runtime: Runtime, name: str) -> ArchiveClient:
@@ -33,7 +34,7 @@ def _prior(runtime: Runtime, job: Job) -> Match:
         held = [row for row in session.scalars(others) if row.id != job.id and not row.lungs_removed]
     for match in earlier_studies(archives, search):
         versions = [row for row in held if row.study_uid == match.uid]
-        if any(row.drafted_at and "incomplete" not in row.alerts for row in versions):
+        if any(row.drafted_at and is_whole(row) for row in versions):
             raise RefusedError("the latest earlier CT is here already")
         if not any(row.reference and row.stage is None and row.status != "failed" for row in versions):
             return match
