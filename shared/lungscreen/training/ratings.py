@@ -20,12 +20,16 @@ def labels(table: pd.DataFrame, attribute: str) -> np.ndarray:
     return (ratings >= HIGH_FROM[attribute]).astype(float)
 
 
+def _above(ratings: pd.Series, line: float) -> np.ndarray:
+    return np.asarray(1 / (1 + np.exp((line - ratings.to_numpy()) / SOFTNESS)))
+
+
 def soft_labels(table: pd.DataFrame, attribute: str) -> np.ndarray:
     """Like `labels`, but keeping how far a rating lies from the line."""
     if attribute == "calcification":
         return np.asarray(1 - table["not_calcified"].to_numpy())
     line = 3.0 if attribute == "malignancy" else HIGH_FROM[attribute] - 0.1
-    return np.asarray(1 / (1 + np.exp((line - table[attribute].to_numpy()) / SOFTNESS)))
+    return _above(table[attribute], line)
 
 
 def weights(table: pd.DataFrame) -> np.ndarray:
@@ -39,6 +43,21 @@ def type_classes(table: pd.DataFrame) -> np.ndarray:
         [TEXTURES.index("solid"), TEXTURES.index("part_solid")],
         TEXTURES.index("non_solid"),
     )
+
+
+def soft_classes(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Shares of each type and of each margin, keeping how far the ratings lie from the lines between the classes."""
+    solid, not_glass = (_above(table["texture"], line) for line in (3.9, 2.1))
+    types = {"solid": solid, "part_solid": not_glass - solid, "non_solid": 1 - not_glass}
+    spiculated, lobulated, sharp = (soft_labels(table, name) for name in ("spiculation", "lobulation", "margin"))
+    smooth = (1 - spiculated) * (1 - lobulated)
+    margins = {
+        "spiculated": spiculated,
+        "lobulated": (1 - spiculated) * lobulated,
+        "indistinct": smooth * (1 - sharp),
+        "sharp": smooth * sharp,
+    }
+    return np.stack([types[name] for name in TEXTURES], axis=1), np.stack([margins[name] for name in MARGINS], axis=1)
 
 
 def margin_classes(table: pd.DataFrame) -> np.ndarray:

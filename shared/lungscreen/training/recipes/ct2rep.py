@@ -23,6 +23,7 @@ from lungscreen.training.outlined import load_outlined
 STEPS = 2500
 BATCH = 128
 MEMBERS = 5
+RARE_TYPE_POWER = 0.15  # without a nudge, too many subsolid nodules are called solid
 RADIOMICS = len(features.NAMES)
 
 
@@ -76,9 +77,8 @@ def train(job: Job) -> keras.Model:
     unseen = unseen_patient(job.data, job.unseen_scan)
     scans = [path for patient, path in volume_paths(job.data).items() if patient != unseen]
     positions, locations = map(np.concatenate, zip(*(sample_positions(scan, 3000) for scan in scans), strict=True))
-    classes = np.hstack(
-        [np.eye(len(TEXTURES))[ratings.type_classes(table)], np.eye(len(MARGINS))[ratings.margin_classes(table)]]
-    )
+    types, margins = ratings.soft_classes(table)
+    classes = np.hstack([types * (types.mean(axis=0) + 1e-3) ** -RARE_TYPE_POWER, margins])
     odds = ratings.weights(table) ** 2
 
     def next_batch(rng: np.random.Generator) -> Batch:
