@@ -5,6 +5,7 @@ import pytest
 
 from lungscreen import InputError, Volume, assess_nodule, find_nodules, screen
 from lungscreen.imaging.dicom.writing import ct_slices
+from lungscreen.training.cubes import read_nodule_table
 from tests.support.scans import marked_nodules, nearest, save
 
 
@@ -48,6 +49,19 @@ def test_the_python_interface_on_a_scan(data, real_volumes, real_drafts):
     assert nodule.mask.shape == volume.hu.shape
     assert nodule.mask.sum() * volume.grid.voxel_mm3 == pytest.approx(nodule.volume_mm3, rel=0.1)
     assert nodule.suspicion > 0.8 and nodule.sccnn.spiculation > 0.5
+
+
+def test_ratings_from_a_scans_own_voxels_are_those_from_the_cubes_that_models_learn_from(data, real_volumes):
+    table = read_nodule_table(data).query("fold == 'scans' and readers == 4")
+    with np.load(data / "lidc_nodules" / "fold_scans.npz") as fold:
+        cubes = fold["image"] * (1324 / 255) - 1024
+    apart = []
+    for row in table.itertuples():
+        native = assess_nodule(real_volumes[row.patient_id[-4:]], (row.x_mm, row.y_mm, row.z_mm))
+        cube = assess_nodule(Volume.from_array(cubes[row.row], (1, 1, 1)), (20, 20, 20))
+        pairs = zip([*native.hsnet, *native.sccnn], [*cube.hsnet, *cube.sccnn], strict=True)
+        apart.append([one - other for (_, one), (_, other) in pairs])
+    assert np.abs(apart).mean() < 0.03 and np.abs(apart).max() < 0.15
 
 
 def test_the_python_interface_on_a_cube(data):

@@ -1,19 +1,22 @@
 """`train` and `evaluate` on a small slice of the data. Nothing trained here ships."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from lungscreen.inference.backend import open_backend
+from lungscreen.inference.hsnet import hsnet_scores
 from lungscreen.inference.repository import shipped_models
 from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.risk.scoring import add_risk
 from lungscreen.risk.site_ann import SITE_INPUTS
 from lungscreen.training.backgrounds import load_backgrounds, unseen_patient
 from lungscreen.training.cubes import load_cubes, volume_paths
-from lungscreen.training.job import Job
+from lungscreen.training.job import PROBE, Job
+from lungscreen.training.outlined import outline_cube
 from lungscreen.training.trial import load_trial
 from lungscreen_services.cli.main import main
 
@@ -91,6 +94,18 @@ def test_the_shipped_models_can_be_fine_tuned(small_data, tmp_path, backend):
     cube = load_cubes(small_data, (3,)).images[:1, 8:32, 8:32, 8:32, None]
     before, after = (each.infer("outliner", cube) > 0 for each in (backend, open_backend(models=tmp_path / "models")))
     assert before.any() and (before != after).sum() < 0.05 * before.sum()
+
+
+@pytest.mark.parametrize("has_probe", [True, False])
+def test_a_classifier_is_fine_tuned_with_its_probe_or_gets_one(small_data, tmp_path, backend, has_probe):
+    left_out = shutil.ignore_patterns(*(() if has_probe else (PROBE,)))
+    start = shutil.copytree(shipped_models() / "hsnet", tmp_path / "start" / "hsnet", ignore=left_out).parent
+    options = ["--data", small_data, "--work", tmp_path, "--out", tmp_path / "models", "--steps", 1]
+    assert main(["train", "hsnet", *map(str, options), "--start-from", str(start)]) == 0
+    cubes, tuned = load_cubes(small_data, (3,)), open_backend(models=tmp_path / "models")
+    seen = [outline_cube(cubes, row, backend) for row in range(len(cubes))]
+    before, after = ([hsnet_scores(*each, models).malignancy for each in seen] for models in (backend, tuned))
+    assert 0 < np.abs(np.subtract(before, after)).mean() < (0.05 if has_probe else 0.2)
 
 
 def test_a_sites_table_trains_an_ann_on_22_inputs_which_screening_then_uses(tmp_path, phantom_draft, capsys):

@@ -147,6 +147,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--test-fold", choices=("0", "1", "2", "3", "none"), default="3", help="left out (default: 3)")
     train.add_argument("--steps", type=_count, metavar="N", help="default: the model's own")
     train.add_argument("--start-from", type=Path, metavar="FROM", help="`shipped`, a repository or a checkpoint")
+    train.add_argument("--resnet", type=Path, metavar="FILE", help="for the probes (default: the shipped layers)")
     evaluate.add_argument("--models", type=Path, nargs="+", metavar="DIR", help="repositories to pool, one a test fold")
     evaluate.add_argument("--only", nargs="+", choices=("finder", "nodules", "lobes", "ann"), help="parts to score")
     evaluate.add_argument("--out", type=Path, default=Path("evaluation.html"), metavar="FILE", help="the page")

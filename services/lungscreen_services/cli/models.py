@@ -62,8 +62,8 @@ def train(arguments: Namespace) -> None:
         if not (arguments.out / model).exists():
             shutil.copytree(shipped_models() / model, arguments.out / model)
     test_fold = None if arguments.test_fold == "none" else int(arguments.test_fold)
-    options = arguments.model_version, arguments.steps, start_from
-    job = Job(arguments.data, _work(arguments), arguments.out, test_fold, *options, partial(print, flush=True))
+    options = arguments.model_version, arguments.steps, start_from, partial(print, flush=True), arguments.resnet
+    job = Job(arguments.data, _work(arguments), arguments.out, test_fold, *options)
     for name in names:
         say(f"Wrote {catalogue.train(name, job)}")
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.imaging.resampling import resample_grey, resample_share, share_bytes
 from lungscreen.imaging.volume import Grid
 from lungscreen.inference.backend import Backend
+from lungscreen.inference.crops import grey_and_outline
 from lungscreen.inference.flips import sigmoid
 from lungscreen.inference.signatures import SCCNN_ATTENTION, SCCNN_SLAB
 from lungscreen.nodules.views import NoduleView
@@ -37,20 +37,17 @@ def cut_slab(cube: np.ndarray, matrix: np.ndarray, center: np.ndarray) -> np.nda
     return np.asarray(ndimage.affine_transform(cube, matrix, offset, SCCNN_SLAB, order=1, mode="mirror"))
 
 
-def _outputs(nodule: Nodule, view: NoduleView, backend: Backend) -> np.ndarray:
-    grid = Grid.around(nodule.center_mm, CUBE, slab_voxel_mm(nodule.long_mm))
-    cubes = (
-        resample_grey(view.surroundings, grid).values,
-        share_bytes(resample_share(view.outline, grid)),
-    )
+def sccnn_inputs(nodule: Nodule, view: NoduleView) -> np.ndarray:
+    """A slab for each view."""
+    cubes = grey_and_outline(view, Grid.around(nodule.center_mm, CUBE, slab_voxel_mm(nodule.long_mm)))
     center = np.full(3, (CUBE - 1) / 2)
     slabs = [np.stack([cut_slab(cube, matrix, center) for cube in cubes], axis=-1) for matrix in VIEWS]
-    return backend.infer("sccnn", np.array(slabs))
+    return np.round(slabs).astype(np.uint8)
 
 
 def sccnn_scores(nodule: Nodule, view: NoduleView, backend: Backend) -> tuple[SccnnScores, np.ndarray]:
     """The scores over all views, and the spatial attention in the axial one."""
-    outputs = _outputs(nodule, view, backend)
+    outputs = backend.infer("sccnn", sccnn_inputs(nodule, view))
     scores = sigmoid(outputs[:, : len(OUTPUTS)].mean(axis=0))
     attention = outputs[0, len(OUTPUTS) :].reshape(SCCNN_ATTENTION, SCCNN_ATTENTION)
     return SccnnScores(**{name: round(float(score), 4) for name, score in zip(OUTPUTS, scores, strict=True)}), attention

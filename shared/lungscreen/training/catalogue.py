@@ -8,6 +8,7 @@ from lungscreen.inference.repository import newest_model_file
 from lungscreen.training.classifying import Design
 from lungscreen.training.export import export
 from lungscreen.training.job import WEIGHTS, Job, baseline_repository
+from lungscreen.training.probe import with_probe
 from lungscreen.training.recipes import ann, ct2rep, finder, hsnet, outliner, sccnn
 
 # In the order to train them: the classifiers learn from the outliner's outlines.
@@ -36,7 +37,11 @@ def train(name: str, job: Job) -> Path:
     if model in ("finder", "verifier"):
         network = finder.train(job, name)
     elif model in ("hsnet", "sccnn"):
-        network = {"hsnet": hsnet.train, "sccnn": sccnn.train}[model](job, name, BASELINES.get(name, Design()))
+        recipe = hsnet if model == "hsnet" else sccnn
+        network = recipe.train(job, name, BASELINES.get(name, Design()))
+        if name in SHIPPED:
+            network, probe = with_probe(job, name, network, recipe.SIGHT)
+            return export(model, network, job, probe)
     else:
         network = {"outliner": outliner.train, "ct2rep": ct2rep.train, "ann": ann.train}[model](job)
     return export(model, network, job if name in SHIPPED else replace(job, models=baseline_repository(job.work, name)))

@@ -14,7 +14,7 @@ from lungscreen.inference.engine import INT8_FILE, Network
 from lungscreen.inference.repository import model_files, write_configs
 from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.training.cubes import load_cubes
-from lungscreen.training.job import TRAINING_RECORD, WEIGHTS, Job
+from lungscreen.training.job import PROBE, TRAINING_RECORD, WEIGHTS, Job
 from lungscreen.training.slimming import without_idle_crops, write_int8
 
 TOLERANCE = 2e-3
@@ -64,7 +64,7 @@ def save_weights(network: keras.Model, model_file: Path) -> None:
     np.savez(model_file.with_name(WEIGHTS), *(weight.astype(np.float16) for weight in network.get_weights()))
 
 
-def export(name: str, network: keras.Model, job: Job) -> Path:
+def export(name: str, network: keras.Model, job: Job, probe: bytes | None = None) -> Path:
     """Write one version of a model, replacing any of that number, and make Triton serve it."""
     number = job.version or max(model_files(job.models, name), default=0) + 1
     path = job.models / name / str(number) / "model.onnx"
@@ -80,6 +80,8 @@ def export(name: str, network: keras.Model, job: Job) -> Path:
     finally:
         unchecked.unlink(missing_ok=True)
     save_weights(network, path)
+    if probe:
+        path.with_name(PROBE).write_bytes(probe)
     write_configs(path, [size or -1 for size in network.input_shape[1:]])
     record = {"test_fold": job.test_fold, "unseen_scan": job.unseen_scan}
     path.with_name(TRAINING_RECORD).write_text(json.dumps(record) + "\n")

@@ -9,6 +9,7 @@ from lungscreen.training.cubes import FOLDS
 
 TRAINING_RECORD = "training.json"  # beside each model: which patients it never saw
 WEIGHTS = "weights.npz"
+PROBE = "probe.safetensors"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Job:
     steps: int | None = None  # None takes the recipe's own length
     start_from: Path | None = None  # weights to fine-tune
     log: Callable[[str], None] = print
+    resnet: Path | None = None  # for the probes; None takes the layers that the shipped ones hold
 
     @property
     def training_folds(self) -> tuple[int, ...]:

@@ -33,7 +33,7 @@ def _spread(inside: Tensor) -> list[Tensor]:
     return [volume, ops.log(zz) - area, across - area, area + ops.log(zz) / 2 - volume]
 
 
-def summaries(crop: Tensor) -> Tensor:
+def figures(crop: Tensor) -> Tensor:
     """From grey levels in the first channel and the outline in the second; further channels are constants."""
     grey, inside = crop[..., :1], crop[..., 1:2] / 255
     soft = _smoothed(inside)
@@ -42,7 +42,21 @@ def summaries(crop: Tensor) -> Tensor:
     above = ops.sigmoid((grey - np.array([grey_of(hu) for hu in LEVELS_HU], np.float32)) / 4)
     detail = [ops.abs(grey - _smoothed(grey)) / 20, ops.abs(inside - soft), ops.abs(inside - softer)]
     brightest = ops.max(ops.concatenate([above * inside, grey * soft / 255], axis=-1), axis=SPACE)
-    figures = [_means(ops.concatenate([above, *detail], axis=-1), regions), brightest, *_spread(inside)]
-    figures.append(ops.mean(crop, axis=SPACE) / 255)
-    standard = layers.BatchNormalization(momentum=0.98, dtype="float32")(ops.concatenate(figures, axis=-1))
-    return layers.GaussianNoise(0.1)(standard)
+    means = _means(ops.concatenate([above, *detail], axis=-1), regions)
+    return ops.concatenate([means, brightest, *_spread(inside), ops.mean(crop, axis=SPACE) / 255], axis=-1)
+
+
+def summaries(crop: Tensor) -> Tensor:
+    """The figures, scaled for a network to learn from."""
+    return layers.GaussianNoise(0.1)(layers.BatchNormalization(momentum=0.98, dtype="float32")(figures(crop)))
+
+
+def waviness(inside: Tensor) -> Tensor:
+    """How strongly the radius of a centred outline, in each of some slices, swings 2 to 13 times in a turn."""
+    y, x = (axis.ravel() - axis.mean() for axis in np.indices(inside.shape[2:]))
+    radius, swings = np.hypot(y, x)[:, None], np.arange(2, 14)
+    resolved = np.clip(3 * radius / swings - 1, 0, 1)  # near the centre, the square pixels would count as swings
+    waves = resolved * np.exp(1j * np.outer(np.arctan2(y, x), swings)) / (2 * np.pi * radius)
+    slices = ops.reshape(inside, (-1, inside.shape[1], len(waves)))
+    power = sum(ops.square(ops.matmul(slices, part.astype(np.float32))) for part in (waves.real, waves.imag))
+    return ops.log(ops.mean(power, axis=1) + 1e-4)

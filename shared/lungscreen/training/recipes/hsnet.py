@@ -6,16 +6,18 @@ import keras
 import numpy as np
 from keras import layers
 
-from lungscreen.inference.hsnet import OUTPUTS, crop_voxel_mm, size_level
+from lungscreen.inference.hsnet import OUTPUTS, crop_voxel_mm, hsnet_inputs, size_level
 from lungscreen.inference.signatures import HSNET_CROP
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.classifying import Design, train_classifier
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, conv, residual, scaled
 from lungscreen.training.outlined import Outlined
+from lungscreen.training.probe import Sight
 from lungscreen.training.summaries import summaries
 
 STEPS = 2500
+SIGHT = Sight(OUTPUTS, hsnet_inputs, slice_gap=2, figure_slices=slice(None))
 
 
 def _trunk(x: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.inference.sccnn import OUTPUTS, VIEWS, cut_slab, slab_voxel_mm
+from lungscreen.inference.sccnn import OUTPUTS, VIEWS, cut_slab, sccnn_inputs, slab_voxel_mm
 from lungscreen.inference.signatures import SCCNN_ATTENTION, SCCNN_SLAB
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import random_view, rescan
@@ -14,8 +14,10 @@ from lungscreen.training.classifying import Design, train_classifier
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, conv, residual, scaled
 from lungscreen.training.outlined import Outlined
+from lungscreen.training.probe import Sight
 
 STEPS = 3500
+SIGHT = Sight(OUTPUTS, sccnn_inputs, slice_gap=0, figure_slices=slice(3, 6))
 
 
 def _cbam(x: Tensor) -> tuple[Tensor, Tensor]:
