@@ -68,10 +68,11 @@ def test_small_nodules_in_a_real_lung_are_reported_or_one_key_away(real_volumes,
     assert all(nearest(result.nodules + result.near_misses, ball.center_mm) for ball in balls)
 
 
-def test_pure_ground_glass_is_non_solid():
-    nodule = assess_nodule(in_plain_lung(Ball((0, 0, 0), 14, -600)), (0, 0, 0))
+@pytest.mark.parametrize(("diameter", "hu"), [(8, -600), (14, -600), (15, -450), (20, -400)])
+def test_pure_ground_glass_is_non_solid(diameter, hu):
+    nodule = assess_nodule(in_plain_lung(Ball((0, 0, 0), diameter, hu)), (0, 0, 0))
     assert (nodule.type, nodule.solid_mm, nodule.category) == ("non_solid", 0, "2")
-    assert nodule.mean_hu == pytest.approx(-600, abs=30)
+    assert nodule.mean_hu == pytest.approx(hu, abs=30)
 
 
 @pytest.mark.parametrize(("center", "diameter"), [((-75, 45, -160), 60), ((-80, 40, -150), 40), ((-92, 30, -150), 50)])

@@ -12,9 +12,16 @@ PLAUSIBLE = 0.3
 FILLS_THE_NODULE = 0.85  # a core this wide, against the whole, leaves no rim of ground glass
 CLEAR_RIM = (0.7, 4.0)  # a core under this share of the whole, and this many mm narrower, has one beyond doubt
 CLEAR_CORE_MM = 3.0
+ALWAYS_A_CORE_MM = 10.0  # a smaller solid nodule can be blurred until it has none
 DENSE_HU = -250
 SAME_DENSITY_HU = 100
 SAME_CORE_MM = 1.5
+
+
+def _shows_ground_glass(nodule: Nodule) -> bool:
+    core, whole = nodule.core_mm, nodule.mean_mm
+    is_mostly_rim = core < CLEAR_RIM[0] * whole and whole - core >= CLEAR_RIM[1] if core else whole >= ALWAYS_A_CORE_MM
+    return is_mostly_rim and nodule.mean_hu < DENSE_HU
 
 
 def type_chances(nodule: Nodule) -> dict[NoduleType, float]:
@@ -32,7 +39,7 @@ def type_chances(nodule: Nodule) -> dict[NoduleType, float]:
         part_share = max(part_share, 0.8)
     if core >= FILLS_THE_NODULE * whole and nodule.mean_hu >= DENSE_HU:
         solid = max(solid, 0.8)
-    elif core and core < CLEAR_RIM[0] * whole and whole - core >= CLEAR_RIM[1] and nodule.mean_hu < DENSE_HU:
+    elif _shows_ground_glass(nodule):
         solid *= 0.5
     return {"solid": solid, "part_solid": (1 - solid) * part_share, "non_solid": (1 - solid) * (1 - part_share)}
 
