@@ -5,7 +5,7 @@ import pytest
 
 from lungscreen import InputError, Volume, assess_nodule, find_nodules, screen
 from lungscreen.imaging.dicom.writing import ct_slices
-from lungscreen.training.cubes import read_nodule_table
+from lungscreen.training.cubes import load_cubes, read_nodule_table
 from tests.support.scans import marked_nodules, nearest, save
 
 
@@ -62,6 +62,14 @@ def test_ratings_from_a_scans_own_voxels_are_those_from_the_cubes_that_models_le
         pairs = zip([*native.hsnet, *native.sccnn], [*cube.hsnet, *cube.sccnn], strict=True)
         apart.append([one - other for (_, one), (_, other) in pairs])
     assert np.abs(apart).mean() < 0.03 and np.abs(apart).max() < 0.15
+
+
+def test_no_unseen_nodule_of_25_mm_is_missed_however_irregular(data):
+    cubes = load_cubes(data, (3,))
+    cubes = cubes.where((cubes.table["readers"] >= 3) & (cubes.table["long_mm"] + cubes.table["short_mm"] >= 50))
+    assert "LIDC-IDRI-0910-1-1" in set(cubes.table["nodule_id"])  # 28 mm of patchy ground glass, whose heat is faint
+    for row in range(len(cubes)):
+        assert nearest(find_nodules(cubes.volume(row), lungs=np.ones((40, 40, 40), bool)), (0, 0, 0), 12)
 
 
 def test_the_python_interface_on_a_cube(data):

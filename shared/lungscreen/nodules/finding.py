@@ -25,13 +25,15 @@ MAX_PROPOSALS = 1500
 MIN_LONG_MM = 3.0
 # Most findings that no reader marked are faint specks, so one this small needs three times the odds.
 TINY_MM, TINY_ODDS = 5.0, 1 / 3
+# A large, irregular nodule spreads its heat thin, and is the worst kind to miss: its odds rise with its volume.
+LARGE_MM, MOST_LARGE_ODDS = 15.0, 5.0
 SAME_PLACE_MM = 4.0
 VERIFIER_WEIGHT = 0.6
 WORKING_LOGIT = 1.0  # scores one half; 95 % of the training nodules of three or more readers lie above it
 HOPELESS_LOGIT = -0.7  # scores 0.03; other views will not lift that to a near miss
 SHARPNESS = 2.0  # focal loss leaves logits timid
 MASS_POOLING = 3  # masses are sought again on voxels this many times larger
-MIN_MASS_MM = 24.0
+MIN_MASS_MM = 15.0
 LUNG_MARGIN_MM = 4.0
 MASS_MARGIN_MM = 24.0  # the centre of a mass on the chest wall lies outside the aerated lung
 
@@ -97,11 +99,16 @@ def look_again(volume: Volume, grey: Patch, point_mm: np.ndarray, size_mm: float
     return None
 
 
+def _score_at_size(found: Found, mean_mm: float) -> float:
+    most = 1.0 if found.as_mass else MOST_LARGE_ODDS  # on coarse voxels it is not large
+    odds = TINY_ODDS if mean_mm < TINY_MM else min(max(mean_mm / LARGE_MM, 1) ** 3, most)
+    return found.score * odds / (found.score * odds + 1 - found.score)
+
+
 def _outlined(volume: Volume, found: Found, backend: Backend) -> Found:
     outline = outline_nodule(volume, found.center_mm, backend, MASS_POOLING if found.as_mass else FIRST_VOXEL_MM)
     axes = measure_as_readers_do(outline)
-    odds = 1.0 if axes.mean_mm >= TINY_MM else TINY_ODDS
-    score = found.score * odds / (found.score * odds + 1 - found.score)
+    score = _score_at_size(found, axes.mean_mm)
     return Found(as_point(centroid(outline)), score, found.as_mass, outline, axes.long_mm)
 
 
@@ -125,17 +132,19 @@ def _merged(candidates: list[Found]) -> list[Found]:
 def search(
     volume: Volume, grey: Patch, lungs: Patch, backend: Backend, min_score: float, outline_from: float
 ) -> list[Found]:
-    """Best first. `grey` is the scan at 1 mm. Only those that score `outline_from` are outlined."""
+    """Best first. `grey` is the scan at 1 mm. Only those that score `outline_from` come with an outline."""
     candidates = _candidates(volume, grey, _near(lungs, LUNG_MARGIN_MM), backend)
     candidates += _candidates(volume, pool(grey, MASS_POOLING), _near(lungs, MASS_MARGIN_MM), backend)
     kept: list[Found] = []
     for found in sorted(candidates, key=lambda found: (found.as_mass, -found.score)):
-        if found.score < min_score:
+        if not found.as_mass and any(other.outline and _covers(other, found) for other in kept):
             continue
-        if found.score < outline_from:
-            kept += [] if found.as_mass else [found]
-        elif found.as_mass or not any(_covers(other, found) for other in kept):
-            found = _outlined(volume, found, backend)
-            if found.long_mm >= (MIN_MASS_MM if found.as_mass else MIN_LONG_MM) and found.score >= min_score:
-                kept.append(found if found.score >= outline_from else replace(found, outline=None, long_mm=0.0))
+        if _score_at_size(found, np.inf) >= outline_from:
+            outlined = _outlined(volume, found, backend)
+            if max(found.score, outlined.score) >= outline_from:  # otherwise it stays the near miss that it was
+                if outlined.long_mm < (MIN_MASS_MM if found.as_mass else MIN_LONG_MM):
+                    continue
+                found = outlined if outlined.score >= outline_from else replace(outlined, outline=None, long_mm=0.0)
+        if found.outline or (found.score >= min_score and not found.as_mass):
+            kept.append(found)
     return _merged(kept)
