@@ -1,9 +1,9 @@
 """SCCNN: malignancy with three auxiliary attributes, from slabs in nine views."""
 
 import numpy as np
-from scipy import ndimage
 
-from lungscreen.imaging.volume import Grid
+from lungscreen.imaging.resampling import resample_oblique
+from lungscreen.imaging.volume import Grid, Patch
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.crops import grey_and_outline
 from lungscreen.inference.flips import sigmoid
@@ -32,17 +32,20 @@ def slab_voxel_mm(long_mm: float) -> float:
     return max(long_mm / WIDEST_MM, 1.0)
 
 
-def cut_slab(cube: np.ndarray, matrix: np.ndarray, center: np.ndarray) -> np.ndarray:
-    offset = center - matrix @ ((np.array(SCCNN_SLAB) - 1) / 2)
-    return np.asarray(ndimage.affine_transform(cube, matrix, offset, SCCNN_SLAB, order=1, mode="mirror"))
+def cut_slabs(grey: np.ndarray, outline: np.ndarray, views: np.ndarray = VIEWS) -> np.ndarray:
+    """A slab through the middle of both cubes for each view; none reaches their edge."""
+    grid, middle = Grid.around((0, 0, 0), CUBE), (np.array(SCCNN_SLAB) - 1) / 2
+    cubes = [Patch(cube.astype(np.float32), grid) for cube in (grey, outline)]
+
+    def slab(steps: np.ndarray) -> np.ndarray:
+        return np.stack([resample_oblique(cube, -(middle @ steps)[None], steps, SCCNN_SLAB)[0] for cube in cubes], -1)
+
+    return np.array([slab(view.T[:, ::-1]) for view in views])
 
 
 def sccnn_inputs(nodule: Nodule, view: NoduleView) -> np.ndarray:
-    """A slab for each view."""
     cubes = grey_and_outline(view, Grid.around(nodule.center_mm, CUBE, slab_voxel_mm(nodule.long_mm)))
-    center = np.full(3, (CUBE - 1) / 2)
-    slabs = [np.stack([cut_slab(cube, matrix, center) for cube in cubes], axis=-1) for matrix in VIEWS]
-    return np.round(slabs).astype(np.uint8)
+    return cut_slabs(*cubes).round().astype(np.uint8)
 
 
 def sccnn_scores(nodule: Nodule, view: NoduleView, backend: Backend) -> tuple[SccnnScores, np.ndarray]:

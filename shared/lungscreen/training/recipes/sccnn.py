@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.inference.sccnn import OUTPUTS, VIEWS, cut_slab, sccnn_inputs, slab_voxel_mm
+from lungscreen.inference.sccnn import OUTPUTS, VIEWS, cut_slabs, sccnn_inputs, slab_voxel_mm
 from lungscreen.inference.signatures import SCCNN_ATTENTION, SCCNN_SLAB
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import random_view, rescan
@@ -48,8 +48,7 @@ def _sample(rng: np.random.Generator, samples: Outlined, row: int) -> np.ndarray
     view = random_view(rng, CUBE, 1.0, zoom, warp=0.5, tumble=0.0)
     grey = rescan(rng, view.sample(samples.cubes.images[row], samples.cubes.table["field_mm"][row])[0], 0.45, zoom)
     outline, real = view.sample(samples.outlines[row])
-    matrix, center = VIEWS[rng.integers(len(VIEWS))], np.full(3, (CUBE - 1) / 2)
-    return np.stack([cut_slab(cube, matrix, center) for cube in (grey, outline * real)], axis=-1)
+    return cut_slabs(grey, outline * real, VIEWS[rng.integers(len(VIEWS))][None])[0]
 
 
 def train(job: Job, name: str, design: Design) -> keras.Model:
