@@ -8,13 +8,11 @@ FLIPS = ((), (1, 2), (1, 3), (2, 3))
 
 
 def infer_flipped(backend: Backend, model: str, cubes: np.ndarray, unflipped: np.ndarray | None = None) -> np.ndarray:
-    """The mean output for each cube; outputs that are cubes are flipped back first. `unflipped` need not be rerun."""
+    """The mean of each cube's output cubes, flipped back. `unflipped` need not be rerun."""
     known = [] if unflipped is None else [unflipped]
     mirrored = [np.flip(cubes, axes) for axes in FLIPS[len(known) :]]
     outputs = known + np.split(backend.infer(model, np.concatenate(mirrored)), len(mirrored))
-    if outputs[0].ndim == cubes.ndim:
-        outputs = [np.flip(output, axes) for output, axes in zip(outputs, FLIPS, strict=True)]
-    return np.asarray(np.mean(outputs, axis=0))
+    return np.asarray(np.mean([np.flip(output, axes) for output, axes in zip(outputs, FLIPS, strict=True)], axis=0))
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
