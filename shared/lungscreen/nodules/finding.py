@@ -34,6 +34,7 @@ HOPELESS_LOGIT = -0.7  # scores 0.03; other views will not lift that to a near m
 SHARPNESS = 2.0  # focal loss leaves logits timid
 MASS_POOLING = 3  # masses are sought again on voxels this many times larger
 MIN_MASS_MM = 15.0
+SECOND_LOOK_MASS_MM = 24.0  # at so low a score, coarse voxels would show smaller nodules that have gone
 LUNG_MARGIN_MM = 4.0
 MASS_MARGIN_MM = 24.0  # the centre of a mass on the chest wall lies outside the aerated lung
 
@@ -89,7 +90,7 @@ def _candidates(volume: Volume, grey: Patch, region: Patch, backend: Backend) ->
 
 def look_again(volume: Volume, grey: Patch, point_mm: np.ndarray, size_mm: float, backend: Backend) -> Found | None:
     """The nodule at a place where another scan shows one, if there is even a faint sign of it."""
-    views = [grey, pool(grey, MASS_POOLING)] if size_mm >= MIN_MASS_MM else [grey]
+    views = [grey, pool(grey, MASS_POOLING)] if size_mm >= SECOND_LOOK_MASS_MM else [grey]
     for view in views:
         score = float(_score(_verify(volume, view, point_mm[None], backend, -np.inf))[0])
         if score >= SECOND_LOOK_SCORE:
