@@ -8,10 +8,10 @@ from lungscreen.follow_up.comparing import Exam, compare
 from lungscreen.imagery import Imagery
 from lungscreen.imaging.studies import Study
 from lungscreen.inference.backend import Backend, also_used
-from lungscreen.inference.ct2rep import standard_radiomics
 from lungscreen.lung_rads.findings import Policy
 from lungscreen.lung_rads.scoring import add_lung_rads
 from lungscreen.nodules.assessing import explain_nodule
+from lungscreen.nodules.attributes.ct2rep import standard_radiomics
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE
 from lungscreen.nodules.given import Given
 from lungscreen.nodules.nodule_type import with_type

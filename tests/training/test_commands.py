@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from lungscreen.inference.backend import open_backend
-from lungscreen.inference.hsnet import hsnet_scores
 from lungscreen.inference.repository import shipped_models
 from lungscreen.inference.signatures import SIGNATURES
+from lungscreen.nodules.attributes.hsnet import hsnet_scores
 from lungscreen.risk.scoring import add_risk
 from lungscreen.risk.site_ann import SITE_INPUTS
 from lungscreen.training.backgrounds import load_backgrounds, unseen_patient

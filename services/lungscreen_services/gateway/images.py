@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from lungscreen.imagery import LUNGS_FILE, REGION_FILE, region_grid, region_layout
 from lungscreen.imaging.resampling import share_bytes
 from lungscreen.imaging.volume import Grid
-from lungscreen.inference.sccnn import CUBE, slab_voxel_mm
+from lungscreen.nodules.attributes.sccnn import CUBE, slab_voxel_mm
 from lungscreen.records import Record
 from lungscreen_services.gateway.access import Caller, Service, Viewer
 from lungscreen_services.gateway.trail import viewed

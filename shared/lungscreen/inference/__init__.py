@@ -1,1 +1,1 @@
-"""Each model's inputs and outputs, behind one interface that runs in process or on Triton."""
+"""The back ends that run networks, in process or on Triton, and the model repository."""

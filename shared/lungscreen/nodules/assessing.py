@@ -5,10 +5,10 @@ import math
 from lungscreen.imaging.resampling import share_bytes
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.ct2rep import ct2rep_labels, standard_radiomics
-from lungscreen.inference.hsnet import hsnet_scores
-from lungscreen.inference.sccnn import sccnn_scores
 from lungscreen.lung_rads.findings import mean_tenths, tenths
+from lungscreen.nodules.attributes.ct2rep import ct2rep_labels, standard_radiomics
+from lungscreen.nodules.attributes.hsnet import hsnet_scores
+from lungscreen.nodules.attributes.sccnn import sccnn_scores
 from lungscreen.nodules.measuring import measure_as_readers_do, measure_axes, measure_density, volume_mm3
 from lungscreen.nodules.nodule_type import with_type
 from lungscreen.nodules.outlining import centroid

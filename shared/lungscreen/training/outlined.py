@@ -7,8 +7,8 @@ import numpy as np
 
 from lungscreen.imaging.resampling import resample_share, share_bytes
 from lungscreen.inference.backend import Backend, open_backend
-from lungscreen.inference.ct2rep import standard_radiomics
 from lungscreen.nodules.assessing import measure_nodule
+from lungscreen.nodules.attributes.ct2rep import standard_radiomics
 from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lungscreen.inference.ct2rep import MARGINS, TEXTURES
+from lungscreen.nodules.attributes.ct2rep import MARGINS, TEXTURES
 
 HIGH_FROM = {"subtlety": 3.5, "sphericity": 3.5, "margin": 3.5, "texture": 3.5, "lobulation": 2.5, "spiculation": 2.5}
 SOFTNESS = 0.35  # about how far a mean rating moves when one reader changes their mind

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from lungscreen.inference.backend import open_backend
-from lungscreen.inference.hsnet import OUTPUTS, hsnet_scores
+from lungscreen.nodules.attributes.hsnet import OUTPUTS, hsnet_scores
 from lungscreen.training import ratings
 from lungscreen.training.cubes import load_cubes, per_reader
 from lungscreen.training.evaluation.sections import Figure, Section, unseen_fold

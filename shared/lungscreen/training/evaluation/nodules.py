@@ -9,10 +9,10 @@ from sklearn.metrics import f1_score
 
 from lungscreen.imaging.volume import Volume
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.ct2rep import MARGINS, TEXTURES
-from lungscreen.inference.hsnet import hsnet_scores
-from lungscreen.inference.sccnn import sccnn_scores
 from lungscreen.nodules.assessing import assess_outline, measure_nodule
+from lungscreen.nodules.attributes.ct2rep import MARGINS, TEXTURES
+from lungscreen.nodules.attributes.hsnet import hsnet_scores
+from lungscreen.nodules.attributes.sccnn import sccnn_scores
 from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.views import NoduleView
 from lungscreen.training import ratings

@@ -10,7 +10,7 @@ from keras import layers, ops
 from lungscreen.anatomy.lobes import Lobes
 from lungscreen.chest import Chest
 from lungscreen.imaging.nifti import read_nifti
-from lungscreen.inference.ct2rep import LOCATIONS, MARGINS, TEXTURES, ct2rep_input
+from lungscreen.nodules.attributes.ct2rep import LOCATIONS, MARGINS, TEXTURES, ct2rep_input
 from lungscreen.radiomics import features, slices
 from lungscreen.training import ratings
 from lungscreen.training.backgrounds import unseen_patient

@@ -6,8 +6,8 @@ import keras
 import numpy as np
 from keras import layers
 
-from lungscreen.inference.hsnet import OUTPUTS, crop_voxel_mm, hsnet_inputs, size_level
 from lungscreen.inference.signatures import HSNET_CROP
+from lungscreen.nodules.attributes.hsnet import OUTPUTS, crop_voxel_mm, hsnet_inputs, size_level
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.classifying import Design, train_classifier
 from lungscreen.training.job import Job

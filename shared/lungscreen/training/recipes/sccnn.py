@@ -6,8 +6,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.inference.sccnn import OUTPUTS, VIEWS, cut_slabs, sccnn_inputs, slab_voxel_mm
 from lungscreen.inference.signatures import SCCNN_ATTENTION, SCCNN_SLAB
+from lungscreen.nodules.attributes.sccnn import OUTPUTS, VIEWS, cut_slabs, sccnn_inputs, slab_voxel_mm
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.classifying import Design, train_classifier

@@ -5,9 +5,9 @@ import numpy as np
 from lungscreen.imaging.resampling import resample_oblique
 from lungscreen.imaging.volume import Grid, Patch
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.crops import grey_and_outline
 from lungscreen.inference.flips import sigmoid
 from lungscreen.inference.signatures import SCCNN_ATTENTION, SCCNN_SLAB
+from lungscreen.nodules.attributes.crops import grey_and_outline
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule, SccnnScores
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from lungscreen.imaging.volume import Grid
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.crops import grey_and_outline
 from lungscreen.inference.flips import FLIPS, sigmoid
 from lungscreen.inference.signatures import HSNET_CROP
+from lungscreen.nodules.attributes.crops import grey_and_outline
 from lungscreen.nodules.outlining import voxel_for
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import HsnetScores, Nodule

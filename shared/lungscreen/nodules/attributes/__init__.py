@@ -1,0 +1,1 @@
+"""The inputs and outputs of the three networks that describe a nodule."""
