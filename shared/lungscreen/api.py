@@ -73,10 +73,10 @@ def assess_nodule(volume: Volume, center_mm: ArrayLike, backend: Backend | None 
     backend = backend or _default_backend()
     outline = outline_nodule(volume, center_mm, backend)
     if chest := _chest_in(volume):
-        nodule, view = Surveyor(Region.cut(volume, chest.lungs.sides), volume).survey(outline, "point")
+        nodule, view = Surveyor(Region.cut(volume, chest.lungs.sides), backend, volume).survey(outline, "point")
     else:
         view = NoduleView.cut(volume, outline)
-        nodule = measure_nodule(view, "point")
+        nodule = measure_nodule(view, "point", backend)
     result, views = Result(study_uid="", nodules=[nodule]), {nodule.number: view}
     result = add_brock(add_lung_rads(add_attributes(add_radiomics(result, views), views, backend), Policy()))
     return AssessedNodule(**dict(result.nodules[0]), mask=view.mask(volume.grid))

@@ -171,7 +171,7 @@ def _new_nodule(result: Result, imagery: Imagery, point: Point, backend: Backend
     for nodule in result.nodules:
         if contains(imagery.views[nodule.number].outline, point, 0.5):
             raise InputError(f"that point lies in nodule {nodule.number}")
-    surveyor = Surveyor(imagery.region)
+    surveyor = Surveyor(imagery.region, backend)
     surveyor.check_in_lungs(point, "that point")
     nodule, view = surveyor.survey(outline_nodule(imagery.region.volume, point, backend), "reader")
     for other in result.nodules:

@@ -53,7 +53,7 @@ def preprocess(
         raise RefusedError(f"{len(own):,} nodules were given, and the limit is {limits.MAX_NODULES:,}")
     chest = chest or load_chest(study)
     sides, notes = chest.lungs.sides, list(_notes(chest))
-    surveyor = Surveyor(Region.cut(chest.volume, sides), chest.volume)
+    surveyor = Surveyor(Region.cut(chest.volume, sides), backend, chest.volume)
     if own:
         found, surveyed = [], [_survey_given(nodule, chest, surveyor, backend) for nodule in own]
         used = [] if all(isinstance(nodule.where, Patch) for nodule in own) else ["outliner"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from lungscreen.inference.cuda import CudaNetwork, has_cuda
 from lungscreen.inference.engine import Network, openvino
-from lungscreen.inference.repository import newest_model_file, shipped_models
+from lungscreen.inference.repository import current_version, shipped_models
 from lungscreen.inference.signatures import SIGNATURES
 from tests.benchmarks.speed import seconds
 
@@ -37,9 +37,13 @@ def efficiency(folder):
     limit = matrix_limit()
     yield "The matrix-product limit, float32", "", f"{limit / 1e9:.0f} GFLOP/s"
     for name, batch in BATCHES.items():
-        path = newest_model_file(shipped_models(), name)
+        version = current_version(shipped_models(), name)
+        path = version.folder / "model.onnx"
         shape = batch if name == "finder" else (batch, *SIGNATURES[name].input_shape)
-        network, inputs = Network(path), np.random.default_rng(0).integers(0, 255, shape, np.uint8)
+        network, inputs = (
+            Network(version.folder / version.cpu_file),
+            np.random.default_rng(0).integers(0, 255, shape, np.uint8),
+        )
         taken = seconds(lambda network=network, inputs=inputs: network(inputs), 9)
         yield name, f"{1000 * taken:.1f} ms", f"{operations(path, shape) / taken / limit:.0%} of the limit"
         for count in (1, 4, 16, 64)[: 1 if name == "finder" else None] if has_cuda() else ():

@@ -13,15 +13,14 @@ from lungscreen.errors import SetupError, UnavailableError
 from lungscreen.inference.backend import open_backend
 from lungscreen.inference.cuda import CudaNetwork
 from lungscreen.inference.local import LocalBackend
-from lungscreen.inference.repository import newest_model_file, shipped_models
-from lungscreen.inference.signatures import SIGNATURES
-from lungscreen.risk.ann import INPUTS
+from lungscreen.inference.repository import current_version, newest_model_file, shipped_models
+from lungscreen.inference.signatures import SIGNATURES, example_shape
 from lungscreen.training.cubes import load_cubes
 from tests.support.servers import free_port
 
 
 def inputs(model, count):
-    shape = (len(INPUTS),) if model == "ann" else [24 if size < 0 else size for size in SIGNATURES[model].input_shape]
+    shape = example_shape(SIGNATURES[model].input_shape_of(current_version(shipped_models(), model).header))
     scale = 200 if SIGNATURES[model].input_type is np.uint8 else 1
     return (np.random.default_rng(0).random((count, *shape)) * scale).astype(SIGNATURES[model].input_type)
 
@@ -35,6 +34,7 @@ def test_the_models_weigh_under_40_mb():
 def test_triton_answers_like_this_process_at_every_batch_size(triton, backend, model):
     remote, limit = open_backend(triton.url), SIGNATURES[model].max_batch
     assert (remote.served(model).max_batch, remote.version(model)) == (limit, backend.version(model))
+    assert remote.calibration(model) == backend.calibration(model)
     for count in (0, 1, limit, limit + 1):
         answer = remote.infer(model, inputs(model, count))
         assert len(answer) == count
@@ -95,7 +95,7 @@ def test_the_finder_in_integers_finds_what_onnx_runtime_does_in_floats(data, bac
     with warnings.catch_warnings(action="ignore"):  # without a GPU, this runs the GPU's code on the CPU
         floats = CudaNetwork(newest_model_file(shipped_models(), "finder"))
     error = backend.infer("finder", cubes).max(axis=(1, 2, 3, 4)) - floats(cubes).max(axis=(1, 2, 3, 4))
-    assert floats.input_shape == (-1, -1, -1, 1) and 0 < np.abs(error).mean() < 0.15
+    assert 0 < np.abs(error).mean() < 0.15
 
 
 def test_each_config_parses_and_puts_the_image_networks_on_a_gpu():
@@ -106,4 +106,4 @@ def test_each_config_parses_and_puts_the_image_networks_on_a_gpu():
         )
         assert plain.HasField("dynamic_batching") and plain.model_warmup and gpu.parameters == plain.parameters
         assert (gpu.instance_group[0].kind == gpu.instance_group[0].KIND_GPU) == (signature.input_type is np.uint8)
-        assert ("FP16" in str(tensorrt)) == (model in ("verifier", "outliner", "hsnet", "sccnn"))
+        assert ("FP16" in str(tensorrt)) == (signature.is_image and min(plain.input[0].dims) > 0)

@@ -6,7 +6,9 @@ import onnx
 import pydicom
 from pydicom import uid
 
-from lungscreen.inference.repository import publish, shipped_models
+from lungscreen.inference.publishing import publish
+from lungscreen.inference.repository import shipped_models
+from lungscreen.inference.signatures import SIGNATURES
 from tests.support.scans import exam, save
 from tests.support.servers import Service, Triton, command, wait_for
 
@@ -44,6 +46,7 @@ def retrained(folder):
         model = onnx.load(path)
         model.doc_string = "retrained"
         onnx.save(model, path)
+        path.with_name("int8.onnx").unlink(missing_ok=True)
     return folder
 
 
@@ -69,6 +72,6 @@ def test_models_go_live_and_back_with_no_study_lost_or_mixed(tmp_path):
         triton.start()
 
     with Service(tmp_path, models=live, lease_seconds=2) as service:
-        assert generations(service, "FORWARD", lambda: publish(new, live)) == (7, {"2"})
+        assert generations(service, "FORWARD", lambda: publish(new, live)) == (len(SIGNATURES), {"2"})
     with triton, Service(tmp_path, triton_url=triton.url, lease_seconds=2) as service:
-        assert generations(service, "BACK", go_back) == (7, {"3"})
+        assert generations(service, "BACK", go_back) == (len(SIGNATURES), {"3"})

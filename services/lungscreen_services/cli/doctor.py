@@ -15,7 +15,7 @@ from lungscreen.api import assess_nodule
 from lungscreen.errors import LungscreenError, SetupError, UnavailableError
 from lungscreen.imaging.volume import Volume
 from lungscreen.inference.backend import open_backend
-from lungscreen.inference.signatures import SIGNATURES
+from lungscreen.inference.signatures import SIGNATURES, example_shape
 from lungscreen.phantom import Ball, add_balls
 from lungscreen.radiomics.site import load_extractor
 from lungscreen_services.cli.terminal import print_table
@@ -37,7 +37,7 @@ def _inference(settings: Settings) -> str:
     backend = open_backend(settings.triton_url, settings.models)
     versions = backend.refresh()
     for model, signature in SIGNATURES.items():
-        shape = [size if size > 0 else 32 for size in backend.served(model).input_shape]
+        shape = example_shape(backend.served(model).input_shape)
         backend.infer(model, np.zeros((1, *shape), signature.input_type))
     lung = Volume.from_array(np.full((40, 40, 40), -850), 1.0, -20.0)
     measured = assess_nodule(add_balls(lung, [Ball((0, 0, 0), BALL_MM)]), (0, 0, 0), backend).mean_mm

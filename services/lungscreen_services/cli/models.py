@@ -1,6 +1,5 @@
 """`lungscreen prepare`, `train`, `evaluate` and `publish`."""
 
-import shutil
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +8,7 @@ from pathlib import Path
 
 from lungscreen.errors import InputError, SetupError
 from lungscreen.files import write_file
-from lungscreen.inference import repository
-from lungscreen.inference.repository import shipped_models
-from lungscreen.inference.signatures import SIGNATURES
+from lungscreen.inference.repository import check_repository, shipped_models
 from lungscreen_services.cli.terminal import print_table, say
 from lungscreen_services.runtime.settings import cache_folder, load_settings
 
@@ -41,7 +38,9 @@ def prepare(arguments: Namespace) -> None:
 
 
 def publish(arguments: Namespace) -> None:
-    published = repository.publish(_repository(arguments.source), arguments.to)
+    from lungscreen.inference import publishing
+
+    published = publishing.publish(_repository(arguments.source), arguments.to)
     say(", ".join(f"{model} is now {version}" for model, version in published.items()) or "These are live already.")
 
 
@@ -57,10 +56,8 @@ def train(arguments: Namespace) -> None:
     start_from = arguments.start_from and _repository(arguments.start_from)
     if start_from and not (start_from.is_dir() or (len(names) == 1 and start_from.is_file())):
         raise InputError("--start-from takes `shipped`, a model repository, or for one model a checkpoint of it")
-    # A new repository starts from the shipped models, so that it is whole and can be used at once.
-    for model in SIGNATURES:
-        if not (arguments.out / model).exists():
-            shutil.copytree(shipped_models() / model, arguments.out / model)
+    if start_from and start_from.is_dir():
+        check_repository(start_from)
     test_fold = None if arguments.test_fold == "none" else int(arguments.test_fold)
     options = arguments.model_version, arguments.steps, start_from, partial(print, flush=True), arguments.resnet
     job = Job(arguments.data, _work(arguments), arguments.out, test_fold, *options)
@@ -73,6 +70,8 @@ def evaluate(arguments: Namespace) -> None:
         from lungscreen.training.evaluation.page import evaluate_models, render_page
 
     repositories = arguments.models or [load_settings().models or shipped_models()]
+    for repository in repositories:
+        check_repository(repository)
     sections = evaluate_models(
         arguments.data, repositories, _work(arguments), arguments.only, partial(say, stderr=True)
     )

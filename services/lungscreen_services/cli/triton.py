@@ -11,13 +11,15 @@ from argparse import Namespace
 from importlib import metadata
 from pathlib import Path
 
-from lungscreen import inference
+import lungscreen
 from lungscreen.errors import SetupError
-from lungscreen.inference.repository import shipped_models
+from lungscreen.inference.configs import CONFIG_FILE, has_config_for, write_configs
+from lungscreen.inference.repository import current_versions, shipped_models
 from lungscreen_services.runtime.settings import cache_folder, load_settings
 
 SERVER = "nvidia-pytriton==0.7.0"
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+BACKEND_MODULES = ("errors.py", "inference/engine.py", "inference/onnx_header.py", "inference/versions.py")
 
 
 def _server_folder(home: Path) -> Path:
@@ -37,9 +39,32 @@ def _install(home: Path, engine: str) -> None:
         raise SetupError(f"Triton's wheel does not support Python {PYTHON}")
     for program in (Path(shutil.copy(stub, server / "backends" / "python")), server / "bin" / "tritonserver"):
         program.chmod(0o755)
-    (home / "backends" / "onnxruntime").mkdir(parents=True)
-    (home / "backends" / "python").symlink_to(server / "backends" / "python")
     (home / "installed").touch()
+
+
+def _link(path: Path, target: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target.resolve())
+
+
+def _lay_out_backends(folder: Path, home: Path) -> None:
+    """The wheel has no ONNX backend, so ours takes its name, and the same repository suits NVIDIA's container."""
+    _link(folder / "python", _server_folder(home) / "backends" / "python")
+    _link(folder / "onnxruntime" / "model.py", Path(__file__).with_name("triton_backend.py"))
+    for module in BACKEND_MODULES:
+        _link(folder / "onnxruntime" / "lungscreen" / module, Path(lungscreen.__file__).parent / module)
+
+
+def _lay_out_models(folder: Path, repository: Path) -> None:
+    """The versions that would run in process. A config that names its version is kept, with a site's changes."""
+    for model, version in current_versions(repository).items():
+        source = version.folder.parent
+        _link(folder / model / version.folder.name, version.folder)
+        if has_config_for(source, version):
+            shutil.copy(source / CONFIG_FILE, folder / model)
+        else:
+            print(f"{source / CONFIG_FILE} is not for version {version.label}, so a new one is used.", flush=True)
+            write_configs(folder / model, version)
 
 
 def triton(arguments: Namespace) -> None:
@@ -56,19 +81,20 @@ def triton(arguments: Namespace) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not ((home / "installed").exists() and (home / "bin" / "python").exists()):
             _install(home, f"openvino=={engine_version}")
-        # The wheel has no ONNX backend, so ours takes its name, and the same repository suits NVIDIA's container.
-        shutil.copy(Path(__file__).with_name("triton_backend.py"), home / "backends" / "onnxruntime" / "model.py")
-        shutil.copy(Path(inference.__file__).with_name("engine.py"), home / "backends" / "onnxruntime")
     if arguments.install_only:
         return
 
+    layout = home / "servers" / f"{arguments.host}-{arguments.port}"
+    shutil.rmtree(layout, ignore_errors=True)
+    _lay_out_backends(layout / "backends", home)
+    _lay_out_models(layout / "models", models)
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
     for name, first in (("PATH", home / "bin"), ("LD_LIBRARY_PATH", sysconfig.get_config_var("LIBDIR"))):
         environment[name] = os.pathsep.join(filter(None, (str(first), environment.get(name))))
     program = str(_server_folder(home) / "bin" / "tritonserver")
     options = {
-        "model-repository": models.resolve(),
-        "backend-directory": home / "backends",
+        "model-repository": layout / "models",
+        "backend-directory": layout / "backends",
         "allow-http": "false",
         "grpc-address": arguments.host,
         "grpc-port": arguments.port,

@@ -1,20 +1,34 @@
-"""A Triton backend for ONNX files on the CPU. It runs inside Triton's own Python, beside a copy of `engine.py`."""
+"""A Triton backend for ONNX files on the CPU. It runs in Triton's own Python, beside the few modules that it needs."""
 
-import importlib.util
+import json
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import triton_python_backend_utils as triton
 
+sys.path.insert(0, str(Path(__file__).parent))
+
+from lungscreen.errors import SetupError
+from lungscreen.inference.engine import Network
+from lungscreen.inference.versions import ModelVersion, parse_calibration, read_version
+
+
+def _labelled_version(folder: Path, config: dict[str, Any]) -> ModelVersion:
+    """Clients learn the version and calibration from the config, so it must tell the truth about the files."""
+    parameters = {name: value["string_value"] for name, value in config["parameters"].items()}
+    calibration = parse_calibration(parameters.get("calibration", "{}"), "the config's calibration")
+    version = read_version(folder, calibration)
+    if version.label != parameters.get("version") or version.calibration != calibration:
+        raise SetupError(f"the config's version or calibration is not that of the files in {folder.resolve()}")
+    return version
+
 
 class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
-        spec = importlib.util.spec_from_file_location("engine", Path(__file__).with_name("engine.py"))
-        assert spec and spec.loader
-        engine = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(engine)
-        self._network = engine.Network(Path(triton.get_model_dir(), "model.onnx"))
+        version = _labelled_version(Path(triton.get_model_dir()), json.loads(arguments["model_config"]))
+        self._network = Network(version.read(version.cpu_file))
 
     def execute(self, requests: list[Any]) -> list[Any]:
         """Triton batches only requests of one shape, so they run as one."""

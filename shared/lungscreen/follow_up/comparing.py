@@ -85,7 +85,7 @@ def trace_back(nodule: Nodule, study_uid: str, prior: Exam, place_mm: np.ndarray
     if not found or not found.outline or any(np.linalg.norm(np.subtract(found.center_mm, at)) < 2 for at in listed):
         return own_track(nodule, study_uid, "new")
     view = NoduleView.cut(volume, found.outline)
-    then = assess_outline(measure_nodule(view, "second_look"), view, backend)
+    then = assess_outline(measure_nodule(view, "second_look", backend), view, backend)
     return own_track(nodule, study_uid, "stable").changed(history=[measurement_of(then, prior.result)])
 
 
@@ -149,7 +149,7 @@ def compare(
         return trace_back(nodule, result.study_uid, prior, mapping(np.array([nodule.center_mm]))[0], backend)
 
     nodules, views, unseen = list(map(with_past, result.nodules)), dict(imagery.views), []
-    region, surveyor = imagery.region, Surveyor(imagery.region)
+    region, surveyor = imagery.region, Surveyor(imagery.region, backend)
     for old in (old for old in earlier if old not in matches.values()):
         if not region.volume.grid.contains(old.expected_mm):
             unseen.append(old.track_uid)

@@ -1,74 +1,12 @@
-"""The interface that every network is called through."""
+"""Choosing a back end, and naming the models that it ran."""
 
-import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
+from lungscreen.inference.interface import Backend, Observer
+from lungscreen.inference.repository import check_repository, shipped_models
 
-from lungscreen.errors import SetupError
-from lungscreen.inference.repository import shipped_models
-from lungscreen.inference.signatures import SIGNATURES
-
-Observer = Callable[[str, str, int, float], None]  # model, device, batch size, seconds
-
-
-@dataclass(frozen=True)
-class Served:
-    """A model as a back end has it."""
-
-    version: str
-    max_batch: int
-    input_shape: tuple[int, ...]
-    device: str
-
-
-class Backend(ABC):
-    """It keeps to the versions that it first saw, until `refresh`."""
-
-    def __init__(self, observer: Observer | None = None) -> None:
-        self._observer = observer
-
-    def infer(self, model: str, batch: np.ndarray) -> np.ndarray:
-        """Run a batch of any length, in pieces that the model accepts."""
-        signature = SIGNATURES[model]
-        if not len(batch):
-            return np.empty((0, *(max(size, 0) for size in signature.output_shape)), np.float32)
-        served, outputs = self.served(model), []
-        for start in range(0, len(batch), served.max_batch):
-            piece: np.ndarray = np.ascontiguousarray(batch[start : start + served.max_batch], signature.input_type)
-            started = time.perf_counter()
-            outputs.append(self._run(model, piece))
-            if self._observer:
-                self._observer(model, served.device, len(piece), time.perf_counter() - started)
-        output = outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
-        # A broken model must fail the study: NaN is below every threshold, and would read as "no nodules".
-        if len(output) != len(batch) or not output.size or not np.isfinite(output).all():
-            raise SetupError(f"the model {model} gave an empty or invalid answer")
-        return output
-
-    def check(self) -> None:
-        """Run one real inference; a server can call itself ready and still answer with nothing."""
-        self.refresh()
-        self.infer("ct2rep", np.zeros((1, *SIGNATURES["ct2rep"].input_shape), np.float32))
-
-    def version(self, model: str) -> str:
-        return self.served(model).version
-
-    def versions(self, *models: str) -> dict[str, str]:
-        return {model: self.version(model) for model in models}
-
-    @abstractmethod
-    def refresh(self) -> dict[str, str]:
-        """Move to the versions that are published now, and name them all."""
-
-    @abstractmethod
-    def served(self, model: str) -> Served: ...
-
-    @abstractmethod
-    def _run(self, model: str, batch: np.ndarray) -> np.ndarray: ...
+__all__ = ["Backend", "also_used", "open_backend"]
 
 
 def also_used(models: Mapping[str, str], used: Mapping[str, str]) -> dict[str, str]:
@@ -89,4 +27,6 @@ def open_backend(
         return TritonBackend(triton_url, observer)
     from lungscreen.inference.local import LocalBackend
 
-    return LocalBackend(models or shipped_models(), observer)
+    repository = Path(models or shipped_models())
+    check_repository(repository)
+    return LocalBackend(repository, observer)

@@ -22,15 +22,13 @@ def has_cuda() -> bool:
 
 
 class CudaNetwork:
-    def __init__(self, model_file: Path) -> None:
+    def __init__(self, model: Path | bytes) -> None:
         import onnxruntime
 
         # Without TF32, answers stay those of float32. The runtime falls back to the CPU if CUDA does not start.
         options = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
-        self._session = onnxruntime.InferenceSession(model_file, None, [(PROVIDER, options), "CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(model, None, [(PROVIDER, options), "CPUExecutionProvider"])
         self.device = "gpu" if PROVIDER in self._session.get_providers() else "cpu"
-        sizes = self._session.get_inputs()[0].shape[1:]
-        self.input_shape = tuple(size if isinstance(size, int) else -1 for size in sizes)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         return np.asarray(self._session.run(None, {"input": batch})[0])

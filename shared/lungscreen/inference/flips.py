@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lungscreen.inference.backend import Backend
+from lungscreen.inference.interface import Backend
 
 FLIPS = ((), (1, 2), (1, 3), (2, 3))
 

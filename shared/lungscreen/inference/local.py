@@ -1,52 +1,52 @@
 """Inference in this process: on an NVIDIA GPU where there is one, and else on the CPU."""
 
+import re
 import threading
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from lungscreen.errors import SetupError
-from lungscreen.inference.backend import Backend, Observer, Served
 from lungscreen.inference.cuda import CudaNetwork, has_cuda
 from lungscreen.inference.engine import Network
-from lungscreen.inference.repository import locked, newest_model_file, version_label
+from lungscreen.inference.interface import Backend, Observer, Served
+from lungscreen.inference.repository import current_version, current_versions
 from lungscreen.inference.signatures import SIGNATURES
+from lungscreen.inference.versions import MODEL_FILE, ModelVersion
 
 
-@lru_cache(64)
-def _label(path: Path, written_ns: int) -> str:
-    return version_label(path)
+def load_network(version: ModelVersion, name: str, on_gpu: bool = False) -> Network | CudaNetwork:
+    content = version.read(name)
+    try:
+        return CudaNetwork(content) if on_gpu else Network(content)
+    except Exception as error:  # ONNX Runtime's errors have no narrower base
+        reason = re.sub(r"\s+", " ", str(error))[-200:]
+        raise SetupError(f"{version.folder / name} is not a usable ONNX model: {reason}") from error
 
 
 class LocalBackend(Backend):
     def __init__(self, repository: Path, observer: Observer | None = None) -> None:
         super().__init__(observer)
         self._repository = repository
-        self._files: dict[str, tuple[Path, str]] = {}
+        self._versions: dict[str, ModelVersion] = {}
         self._loaded: dict[str, tuple[Network | CudaNetwork, Served]] = {}
         self._locks = {model: threading.RLock() for model in SIGNATURES}
 
-    def _newest(self, model: str) -> tuple[Path, str]:
-        path = newest_model_file(self._repository, model)
-        return path, _label(path, path.stat().st_mtime_ns)
-
     def refresh(self) -> dict[str, str]:
-        with locked(self._repository):
-            self._files = files = {model: self._newest(model) for model in SIGNATURES}
-        return {model: version for model, (_, version) in files.items()}
+        self._versions = versions = current_versions(self._repository)
+        return {model: version.label for model, version in versions.items()}
 
     def _load(self, model: str) -> tuple[Network | CudaNetwork, Served]:
         with self._locks[model]:
-            path, version = self._files.get(model) or self._files.setdefault(model, self._newest(model))
-            if model not in self._loaded or self._loaded[model][1].version != version:
+            versions = self._versions
+            version = versions.get(model) or versions.setdefault(model, current_version(self._repository, model))
+            if model not in self._loaded or self._loaded[model][1].version != version.label:
                 signature = SIGNATURES[model]
-                on_gpu = signature.input_type is np.uint8 and has_cuda()
-                try:
-                    network = CudaNetwork(path) if on_gpu else Network(path)
-                except RuntimeError as error:
-                    raise SetupError(f"{path} is not a usable ONNX model") from error
-                self._loaded[model] = network, Served(version, signature.max_batch, network.input_shape, network.device)
+                on_gpu = signature.is_image and has_cuda()
+                network = load_network(version, MODEL_FILE if on_gpu else version.cpu_file, on_gpu)
+                shape = signature.input_shape_of(version.header)
+                served = Served(version.label, signature.max_batch, shape, network.device, version.calibration)
+                self._loaded[model] = network, served
             return self._loaded[model]
 
     def served(self, model: str) -> Served:

@@ -10,12 +10,15 @@ from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from lungscreen.errors import SetupError, UnavailableError
-from lungscreen.inference.backend import Backend, Observer, Served
+from lungscreen.inference.interface import Backend, Observer, Served
+from lungscreen.inference.repository import own_calibration, shipped_models
 from lungscreen.inference.signatures import SIGNATURES
+from lungscreen.inference.versions import parse_calibration
 
 TIMEOUT_S = 120.0
 CONFIG_TIMEOUT_S = 5.0
 PASSING_FAULTS = ("StatusCode.UNAVAILABLE", "StatusCode.DEADLINE_EXCEEDED", "StatusCode.CANCELLED")
+MEND = "run `lungscreen publish` again, and restart Triton"
 CHANNEL_OPTIONS = [
     ("grpc.max_send_message_length", 2**31 - 1),
     ("grpc.max_receive_message_length", 2**31 - 1),
@@ -47,8 +50,13 @@ class TritonBackend(Backend):
         with self._client() as client:
             config = client.get_model_config(model, client_timeout=CONFIG_TIMEOUT_S).config
         on_gpu = any(group.kind == group.KIND_GPU for group in config.instance_group)
-        version, shape = str(config.parameters["version"].string_value), tuple(config.input[0].dims)
-        return Served(version, max(int(config.max_batch_size), 1), shape, "gpu" if on_gpu else "cpu")
+        parameters = {name: str(value.string_value) for name, value in config.parameters.items()}
+        calibration = parse_calibration(parameters.get("calibration", "{}"), f"Triton's calibration of {model}")
+        if "version" not in parameters or own_calibration(shipped_models(), model).keys() - calibration.keys():
+            raise SetupError(f"Triton's config of {model} lacks its version or calibration: {MEND}")
+        max_batch = max(int(config.max_batch_size), 1)
+        device = "gpu" if on_gpu else "cpu"
+        return Served(parameters["version"], max_batch, tuple(config.input[0].dims), device, calibration)
 
     def refresh(self) -> dict[str, str]:
         self._served = served = {model: self._ask(model) for model in SIGNATURES}

@@ -16,9 +16,12 @@ from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule, Source
 
 
-def measure_nodule(view: NoduleView, source: Source) -> Nodule:
+def measure_nodule(view: NoduleView, source: Source, backend: Backend) -> Nodule:
     """A user's mask is measured as it was drawn; our own outline is calibrated to readers' axes."""
-    axes = measure_axes(view.outline) if source == "mask" else measure_as_readers_do(view.outline)
+    if source == "mask":
+        axes = measure_axes(view.outline)
+    else:
+        axes = measure_as_readers_do(view.outline, backend.calibration("outliner"))
     density = measure_density(view.surroundings, view.outline)
     long_mm, short_mm = (max(tenths(mm), 1) / 10 for mm in (axes.long_mm, axes.short_mm))
     mean_mm = mean_tenths(long_mm, short_mm) / 10

@@ -29,9 +29,7 @@ TINY_MM, TINY_ODDS = 5.0, 1 / 3
 LARGE_MM, MOST_LARGE_ODDS = 15.0, 5.0
 SAME_PLACE_MM = 4.0
 VERIFIER_WEIGHT = 0.6
-WORKING_LOGIT = 1.0  # scores one half; 95 % of the training nodules of three or more readers lie above it
 HOPELESS_LOGIT = -0.7  # scores 0.03; other views will not lift that to a near miss
-SHARPNESS = 2.0  # focal loss leaves logits timid
 MASS_POOLING = 3  # masses are sought again on voxels this many times larger
 MIN_MASS_MM = 15.0
 SECOND_LOOK_MASS_MM = 24.0  # at so low a score, coarse voxels would show smaller nodules that have gone
@@ -48,8 +46,10 @@ class Found:
     long_mm: float = 0.0
 
 
-def _score(logits: np.ndarray) -> np.ndarray:
-    return sigmoid(SHARPNESS * (logits - WORKING_LOGIT))
+def _score(logits: np.ndarray, backend: Backend) -> np.ndarray:
+    """The working logit scores one half. Focal loss leaves logits timid, so they are sharpened."""
+    calibration = backend.calibration("verifier")
+    return sigmoid(calibration["sharpness"] * (logits - calibration["working_logit"]))
 
 
 def _near(lungs: Patch, margin_mm: float) -> Patch:
@@ -84,7 +84,7 @@ def _candidates(volume: Volume, grey: Patch, region: Patch, backend: Backend) ->
     proposed = (1 - VERIFIER_WEIGHT) * logits
     floors = (HOPELESS_LOGIT - proposed) / VERIFIER_WEIGHT
     combined = VERIFIER_WEIGHT * _verify(volume, grey, centers, backend, floors) + proposed
-    scores, as_mass = _score(combined), grey.grid.spacing_mm[0] > 1
+    scores, as_mass = _score(combined, backend), grey.grid.spacing_mm[0] > 1
     return [Found(as_point(center), float(score), as_mass) for center, score in zip(centers, scores, strict=True)]
 
 
@@ -92,7 +92,7 @@ def look_again(volume: Volume, grey: Patch, point_mm: np.ndarray, size_mm: float
     """The nodule at a place where another scan shows one, if there is even a faint sign of it."""
     views = [grey, pool(grey, MASS_POOLING)] if size_mm >= SECOND_LOOK_MASS_MM else [grey]
     for view in views:
-        score = float(_score(_verify(volume, view, point_mm[None], backend, -np.inf))[0])
+        score = float(_score(_verify(volume, view, point_mm[None], backend, -np.inf), backend)[0])
         if score >= SECOND_LOOK_SCORE:
             found = _outlined(volume, Found(as_point(point_mm), score, view is not grey), backend)
             if np.linalg.norm(found.center_mm - point_mm) <= SAME_PLACE_MM + max(size_mm, found.long_mm) / 4:
@@ -108,7 +108,7 @@ def _score_at_size(found: Found, mean_mm: float) -> float:
 
 def _outlined(volume: Volume, found: Found, backend: Backend) -> Found:
     outline = outline_nodule(volume, found.center_mm, backend, MASS_POOLING if found.as_mass else FIRST_VOXEL_MM)
-    axes = measure_as_readers_do(outline)
+    axes = measure_as_readers_do(outline, backend.calibration("outliner"))
     score = _score_at_size(found, axes.mean_mm)
     return Found(as_point(centroid(outline)), score, found.as_mass, outline, axes.long_mm)
 

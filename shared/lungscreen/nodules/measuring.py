@@ -1,5 +1,6 @@
 """Axes, volume, density and solid core of an outline, below voxel size."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,6 @@ from lungscreen.imaging.resampling import resample, resample_share
 from lungscreen.imaging.volume import Patch, Point, Volume, as_point, bounding_box
 from lungscreen.radiomics.mesh import longest_chord
 
-# Readers' calipers take in the spicules that the outliner doubts. So our axes are those of an outer contour, less
-# margins that make them equal readers' on the training folds.
-READER_SHARE = 0.1
-READER_MARGIN_MM = (-1.05, -1.5)
 CORE_VOXEL_MM = 0.5
 CORE_VOXELS_ACROSS = 64
 SOLID_HU = -300  # no core's edge lies below this
@@ -69,8 +66,10 @@ def measure_axes(share: Patch, margins_mm: tuple[float, float] = (0.0, 0.0)) -> 
     return Axes(long_mm, min(max(width + margins_mm[1], width / 2), long_mm), long_axis, short_axis)
 
 
-def measure_as_readers_do(outline: Patch) -> Axes:
-    return measure_axes(Patch(outline.values * (0.5 / READER_SHARE), outline.grid), READER_MARGIN_MM)
+def measure_as_readers_do(outline: Patch, calibration: Mapping[str, float]) -> Axes:
+    """Readers' calipers take in the spicules that the outliner doubts: the axes of an outer contour, less margins."""
+    margins_mm = calibration["reader_long_margin_mm"], calibration["reader_short_margin_mm"]
+    return measure_axes(Patch(outline.values * (0.5 / calibration["reader_share"]), outline.grid), margins_mm)
 
 
 def volume_mm3(share: Patch) -> float:

@@ -15,7 +15,6 @@ FINEST_VOXEL_MM = 0.75
 COARSEST_VOXEL_MM = 8.0
 VOXELS_ACROSS = 15  # the outliner zooms until the nodule is about this wide
 MAX_PASSES = 6
-LOGIT_SHIFT = 0.45  # undoes the shrinkage from resampling; makes volumes equal readers' on the training folds
 REACH_MM = 3.0  # how far from the point the nodule may begin
 
 
@@ -59,11 +58,12 @@ def _piece_at(share: np.ndarray, grid: Grid, point_mm: np.ndarray) -> np.ndarray
 def outline_nodule(volume: Volume, point_mm: ArrayLike, backend: Backend, voxel_mm: float = FIRST_VOXEL_MM) -> Patch:
     """Outline, then look again, centred and zoomed to fit, until the view settles; one network serves all sizes."""
     center = anchor = np.asarray(point_mm, float)
+    shift = backend.calibration("outliner")["logit_shift"]  # undoes the shrinkage from resampling
     for attempt in range(MAX_PASSES):
         grid = Grid.around(center, OUTLINER_CROP, voxel_mm)
         cube = resample_grey(volume, grid).values
         logits = infer_flipped(backend, "outliner", cube[None, ..., None])[0, ..., 0]
-        outline = Patch(_piece_at(sigmoid(np.maximum(logits + LOGIT_SHIFT, -12)), grid, anchor), grid)
+        outline = Patch(_piece_at(sigmoid(np.maximum(logits + shift, -12)), grid, anchor), grid)
         inside = outline.values >= 0.5
         box = bounding_box(inside)
         cut_off = any(part.start == 0 or part.stop == OUTLINER_CROP for part in box)

@@ -8,6 +8,7 @@ from lungscreen.anatomy.lobes import Lobes
 from lungscreen.errors import RefusedError
 from lungscreen.imagery import Region
 from lungscreen.imaging.volume import Patch, Volume, bounding_box
+from lungscreen.inference.backend import Backend
 from lungscreen.nodules.assessing import measure_nodule
 from lungscreen.nodules.views import NoduleView
 from lungscreen.radiomics.slices import SliceProfile
@@ -17,7 +18,8 @@ MAX_MM_FROM_LUNG = 30.0
 
 
 class Surveyor:
-    def __init__(self, region: Region, whole: Volume | None = None) -> None:
+    def __init__(self, region: Region, backend: Backend, whole: Volume | None = None) -> None:
+        self._backend = backend
         self.region = region
         self.volume = whole or region.volume
 
@@ -37,7 +39,7 @@ class Surveyor:
 
     def survey(self, outline: Patch, source: Source, score: float | None = None) -> tuple[Nodule, NoduleView]:
         view = NoduleView.cut(self.volume, outline)
-        nodule = measure_nodule(view, source)
+        nodule = measure_nodule(view, source, self._backend)
         place = self._lobes.place(nodule.center_mm)
         height_mm = outline.grid.cropped(bounding_box(outline.values >= 0.5)).extent_mm[2]
         placed = nodule.changed(

@@ -10,12 +10,14 @@ import numpy as np
 import onnx
 
 from lungscreen.errors import SetupError
-from lungscreen.inference.engine import INT8_FILE, Network
-from lungscreen.inference.repository import model_files, write_configs
-from lungscreen.inference.signatures import SIGNATURES
+from lungscreen.inference.engine import Network
+from lungscreen.inference.publishing import new_version, write_calibration
+from lungscreen.inference.repository import model_files, own_calibration, shipped_models
+from lungscreen.inference.signatures import SIGNATURES, example_shape
+from lungscreen.inference.versions import INT8_FILE, MODEL_FILE, Calibration
 from lungscreen.training.cubes import load_cubes
 from lungscreen.training.job import PROBE, TRAINING_RECORD, WEIGHTS, Job
-from lungscreen.training.slimming import without_idle_crops, write_int8
+from lungscreen.training.slimming import with_fixed_shapes, without_idle_crops, write_int8
 
 TOLERANCE = 2e-3
 INT8_TOLERANCE = 0.15
@@ -35,14 +37,15 @@ def _to_onnx(name: str, network: keras.Model) -> onnx.ModelProto:
     with contextlib.redirect_stdout(io.StringIO()):
         model: onnx.ModelProto = tf2onnx.convert.from_function(served, spec, opset=17)[0]
     model.doc_string = model.graph.doc_string = ""
-    return model
+    return with_fixed_shapes(without_idle_crops(model), signature)
 
 
 def _check(name: str, network: keras.Model, path: Path) -> None:
     rng = np.random.default_rng(0)
-    shape = (2, *(size or 24 for size in network.input_shape[1:]))
-    is_image = SIGNATURES[name].input_type is np.uint8
-    batch = rng.integers(0, 120, shape, np.uint8) if is_image else rng.random(shape, np.float32)
+    signature = SIGNATURES[name]
+    sizes = [max(fixed, size or -1) for fixed, size in zip(signature.input_shape, network.input_shape[1:], strict=True)]
+    shape = (2, *example_shape(sizes))
+    batch = rng.integers(0, 120, shape, np.uint8) if signature.is_image else rng.random(shape, np.float32)
     expected = keras.ops.convert_to_numpy(network(batch.astype(np.float32), training=False))
     if not np.allclose(Network(path)(batch), expected, rtol=TOLERANCE, atol=TOLERANCE):
         raise SetupError(f"the ONNX export of {name} does not give the trained network's answers")
@@ -64,25 +67,24 @@ def save_weights(network: keras.Model, model_file: Path) -> None:
     np.savez(model_file.with_name(WEIGHTS), *(weight.astype(np.float16) for weight in network.get_weights()))
 
 
-def export(name: str, network: keras.Model, job: Job, probe: bytes | None = None) -> Path:
-    """Write one version of a model, replacing any of that number, and make Triton serve it."""
-    number = job.version or max(model_files(job.models, name), default=0) + 1
-    path = job.models / name / str(number) / "model.onnx"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unchecked = path.with_name("unchecked.onnx")
-    try:
-        onnx.save(without_idle_crops(_to_onnx(name, network)), unchecked)
-        _check(name, network, unchecked)
-        path.with_name(INT8_FILE).unlink(missing_ok=True)
+def export(
+    name: str, network: keras.Model, job: Job, probe: bytes | None = None, calibration: Calibration | None = None
+) -> Path:
+    """Write one version of a model, replacing any of that number. By default it keeps the newest one's calibration."""
+    earlier = model_files(job.models, name) or model_files(shipped_models(), name)
+    number = job.version or max(earlier, default=0) + 1
+    if calibration is None:
+        calibration = own_calibration(shipped_models(), name) | own_calibration(job.models, name)
+    with new_version(job.models, name, number) as folder:
+        path = folder / MODEL_FILE
+        onnx.save(_to_onnx(name, network), path)
+        _check(name, network, path)
         if name == "finder":
-            add_int8(unchecked, job)
-        unchecked.replace(path)
-    finally:
-        unchecked.unlink(missing_ok=True)
-    save_weights(network, path)
-    if probe:
-        path.with_name(PROBE).write_bytes(probe)
-    write_configs(path, [size or -1 for size in network.input_shape[1:]])
-    record = {"test_fold": job.test_fold, "unseen_scan": job.unseen_scan}
-    path.with_name(TRAINING_RECORD).write_text(json.dumps(record) + "\n")
-    return path
+            add_int8(path, job)
+        write_calibration(folder, calibration)
+        save_weights(network, path)
+        if probe:
+            (folder / PROBE).write_bytes(probe)
+        record = {"test_fold": job.test_fold, "unseen_scan": job.unseen_scan}
+        (folder / TRAINING_RECORD).write_text(json.dumps(record) + "\n")
+    return job.models / name / str(number) / MODEL_FILE

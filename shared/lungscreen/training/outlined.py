@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from lungscreen.imaging.resampling import resample_share, share_bytes
-from lungscreen.inference.backend import Backend, open_backend
+from lungscreen.inference.backend import Backend
+from lungscreen.inference.local import LocalBackend
 from lungscreen.nodules.assessing import measure_nodule
 from lungscreen.nodules.attributes.ct2rep import standard_radiomics
 from lungscreen.nodules.outlining import outline_nodule
@@ -19,7 +20,7 @@ from lungscreen.training.job import Job
 def outline_cube(cubes: Cubes, row: int, backend: Backend) -> tuple[Nodule, NoduleView]:
     volume = cubes.volume(row)
     view = NoduleView(volume, outline_nodule(volume, (0, 0, 0), backend))
-    nodule = measure_nodule(view, "point")
+    nodule = measure_nodule(view, "point", backend)
     return nodule.changed(radiomics=standard_radiomics(nodule, view)), view
 
 
@@ -47,7 +48,7 @@ def _outline_fold(job: Job, fold: int, backend: Backend) -> Path:
 
 def load_outlined(job: Job, folds: tuple[int, ...]) -> Outlined:
     """With the outliner in the job's model repository."""
-    backend = open_backend(models=job.models)
+    backend = LocalBackend(job.models)
     archives = [dict(np.load(_outline_fold(job, fold, backend))) for fold in folds]
     nodules = [Nodule.model_validate_json(str(text)) for archive in archives for text in archive["nodules"]]
     return Outlined(load_cubes(job.data, folds), np.concatenate([archive["outlines"] for archive in archives]), nodules)

@@ -1,13 +1,16 @@
 """Making an exported network quicker to run."""
 
+import hashlib
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnx
 
 from lungscreen.inference import cuda  # noqa: F401  (it switches onnxruntime's telemetry off)
+from lungscreen.inference.signatures import Signature
+from lungscreen.inference.versions import SOURCE_KEY
 
 
 def without_idle_crops(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -21,6 +24,22 @@ def without_idle_crops(model: onnx.ModelProto) -> onnx.ModelProto:
     for node in model.graph.node:
         node.input[:] = [bypass.get(name, name) for name in node.input]
     return onnx.utils.Extractor(model).extract_model(["input"], ["output"])
+
+
+def with_fixed_shapes(model: onnx.ModelProto, signature: Signature) -> onnx.ModelProto:
+    """Declares each size that the signature or ONNX Runtime knows: Triton's config must equal what that reports."""
+    import onnxruntime
+
+    def declare(shapes: Iterable[Sequence[object]]) -> None:
+        for value, shape in zip([*model.graph.input, *model.graph.output], shapes, strict=True):
+            for dimension, size in zip(value.type.tensor_type.shape.dim, shape, strict=True):
+                if isinstance(size, int) and size > 0 and not dimension.dim_value:
+                    dimension.dim_value = size
+
+    declare(tensor.shape for tensor in signature.tensors)
+    session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
+    declare(tensor.shape for tensor in session.get_inputs() + session.get_outputs())
+    return model
 
 
 def write_int8(model_file: Path, target: Path, examples: Iterable[np.ndarray]) -> None:
@@ -47,3 +66,11 @@ def write_int8(model_file: Path, target: Path, examples: Iterable[np.ndarray]) -
             nodes_to_exclude=convolutions[-1:],
             extra_options={"QuantizeBias": False},
         )
+    name_source(target, model_file)
+
+
+def name_source(int8_file: Path, model_file: Path) -> None:
+    """It will run only beside this very model file."""
+    model = onnx.load(int8_file)
+    onnx.helper.set_model_props(model, {SOURCE_KEY: hashlib.sha256(model_file.read_bytes()).hexdigest()})
+    onnx.save(model, int8_file)

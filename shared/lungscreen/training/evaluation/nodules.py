@@ -41,7 +41,7 @@ ATTRIBUTES = {
 
 def _mean_mm_on_thick_slices(volume: Volume, backend: Backend) -> float:
     thick = Volume.from_array(reslice(volume.hu.astype(np.float32), THICK_MM, 0.5), 1.0, volume.origin_mm)
-    return measure_nodule(NoduleView(thick, outline_nodule(thick, (0, 0, 0), backend)), "point").mean_mm
+    return measure_nodule(NoduleView(thick, outline_nodule(thick, (0, 0, 0), backend)), "point", backend).mean_mm
 
 
 def _assess(cubes: Cubes, backend: Backend, baselines: dict[str, Backend]) -> Iterator[dict[str, object]]:
