@@ -26,7 +26,7 @@ def brock(screen: Screen, nodule: RiskNodule) -> Span:
         _yes_no(screen.female, 0.6011),
         _yes_no(screen.family_history, 0.2961),
         _yes_no(screen.emphysema, 0.2953),
-        _yes_no(nodule.location and nodule.location in ("RUL", "LUL", "lingula"), 0.6581),
+        _yes_no(nodule.in_upper_lobe, 0.6581),
         _yes_no(nodule.margin and nodule.margin == "spiculated", 0.7729),
     ]
     low, high = (1 / (1 + math.exp(-max(sum(map(end, terms)), -50))) for end in (min, max))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from typing import get_args
 
 from lungscreen.inference.backend import Backend
@@ -13,11 +14,32 @@ from lungscreen.risk.screens import RiskNodule, Screen
 USUAL_AGE = 62
 USUAL_MM = 5.0
 WORTH_SHOWING = 1.1
+BY_DENSITY = ("non_solid", "part_solid", "solid")
+DENSER_BY_HU = 100
+# The trial's "no growth" means over a year. Three months without it are not as reassuring.
+UNCHANGED_FROM_DAYS = 300
 
 
 def _counts(nodule: Nodule) -> bool:
     """Both models were fitted on nodules in the lung tissue without benign calcium or fat."""
     return nodule.form == "nodule" and nodule.category != "1"
+
+
+def _is_denser(nodule: Nodule, then: Measurement) -> bool:
+    """Only what held ground glass can fill in; a solid nodule's mean HU follows its size and the slices."""
+    assert nodule.type is not None
+    is_more_solid = BY_DENSITY.index(nodule.type) > BY_DENSITY.index(then.type)
+    return is_more_solid or (then.type != "solid" and nodule.mean_hu - then.mean_hu >= DENSER_BY_HU)
+
+
+def _with_comparison(recorded: RiskNodule, nodule: Nodule, today: date | None) -> RiskNodule:
+    """Our comparison, in the words of the trial's radiologists."""
+    if not nodule.history or not today:
+        return replace(recorded, preexisting=False if nodule.change == "new" else None)
+    grew = nodule.change == "growing"
+    is_too_soon = not grew and (today - nodule.history[0].date).days < UNCHANGED_FROM_DAYS
+    denser = _is_denser(nodule, nodule.history[-1])
+    return replace(recorded, preexisting=True, grew=None if is_too_soon else grew, denser=denser)
 
 
 def _as_recorded(nodule: Nodule) -> RiskNodule:
@@ -46,7 +68,7 @@ def screen_of(result: Result) -> Screen:
     tracked: list[Nodule | EarlierNodule] = [*nodules, *result.resolved]
     previous = [_as_it_was(nodule.history[-1], nodule.lobe) for nodule in tracked if nodule.history]
     return Screen(
-        tuple(map(_as_recorded, nodules)),
+        tuple(_with_comparison(_as_recorded(nodule), nodule, result.exam.date) for nodule in nodules),
         patient.age,
         None if patient.sex is None else patient.sex == "F",
         patient.family_history,
@@ -79,7 +101,7 @@ def _counterfactuals(screen: Screen) -> Iterator[tuple[str, Screen]]:
     if screen.previous is None:
         yield "upper lobe", replace(screen, nodules=moved)
     yield "number of nodules", replace(screen, nodules=tuple(sorted(screen.nodules, key=lambda n: n.long_mm or 0)[-1:]))
-    yield "change since the prior", replace(screen, previous=None)
+    yield "change since the prior", replace(screen.without_comparison(), previous=None)
 
 
 def add_risk(result: Result, backend: Backend) -> Result:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from lungscreen.records import Location, NoduleType
 
@@ -20,6 +20,10 @@ class RiskNodule:
     type: NoduleType | None = None
     margin: Literal["smooth", "poorly_defined", "spiculated"] | None = None
     location: Location | None = None
+    # From a comparison with earlier images.
+    preexisting: bool | None = None
+    grew: bool | None = None
+    denser: bool | None = None
 
     @property
     def bounded_long_mm(self) -> float:
@@ -31,7 +35,27 @@ class RiskNodule:
 
     @property
     def lobe(self) -> str | None:
+        """The lingula is part of the left upper lobe, and a scan's lobe map does not tell them apart."""
         return "LUL" if self.location == "lingula" else self.location
+
+    @property
+    def in_upper_lobe(self) -> bool | None:
+        return None if self.lobe is None else self.lobe in ("RUL", "LUL")
+
+    @property
+    def was_compared(self) -> bool:
+        return any(finding is not None for finding in (self.preexisting, self.grew, self.denser))
+
+    @property
+    def is_new(self) -> bool:
+        return self.preexisting is False
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.grew is False and not self.denser and not self.is_new
+
+    def without_comparison(self) -> Self:
+        return replace(self, preexisting=None, grew=None, denser=None)
 
 
 @dataclass(frozen=True)
@@ -53,3 +77,7 @@ class Screen:
             "emphysema": self.emphysema,
         }
         return [name for name, value in facts.items() if value is None]
+
+    def without_comparison(self) -> Self:
+        """As a table gives it that has the rounds, and no word on each nodule's past."""
+        return replace(self, nodules=tuple(nodule.without_comparison() for nodule in self.nodules))

@@ -13,6 +13,7 @@ from lungscreen.risk.site_ann import EXTRA_COLUMNS, read_facts
 from lungscreen.tables import Row, read_table
 
 KEY = ("participant", "round")
+NODULE_COLUMNS = ("short_mm", "attenuation", "margin", "lobe", "preexisting", "grew", "denser")
 ATTENUATIONS: dict[str, NoduleType | None] = {
     "solid": "solid",
     "part-solid": "part_solid",
@@ -44,8 +45,16 @@ def _nodule(row: Row) -> RiskNodule:
     # Whichever column it was typed in, the longer axis is the long one.
     axes = sorted(filter(None, (row.number(column, 0, 1000) for column in ("long_mm", "short_mm"))), reverse=True)
     long_mm, short_mm = [*axes, None, None][:2]
-    labels = row.choice("attenuation", ATTENUATIONS), row.choice("margin", MARGINS), row.choice("lobe", LOCATIONS)
-    return RiskNodule(long_mm, short_mm, *labels)
+    return RiskNodule(
+        long_mm,
+        short_mm,
+        type=row.choice("attenuation", ATTENUATIONS),
+        margin=row.choice("margin", MARGINS),
+        location=row.choice("lobe", LOCATIONS),
+        preexisting=row.yes_no("preexisting"),
+        grew=row.yes_no("grew"),
+        denser=row.yes_no("denser"),
+    )
 
 
 def read_screens(screens: Path, nodules: Path, extra_columns: Iterable[str] = ()) -> tuple[list[ScreenRow], list[Row]]:
@@ -57,7 +66,7 @@ def read_screens(screens: Path, nodules: Path, extra_columns: Iterable[str] = ()
         if rows.setdefault(_key(row), row) is not row:
             raise row.error("this participant and round are already on an earlier line")
     found, strays = defaultdict(list), []
-    for row in read_table(nodules, (*KEY, "long_mm"), ("short_mm", "attenuation", "margin", "lobe")):
+    for row in read_table(nodules, (*KEY, "long_mm"), NODULE_COLUMNS):
         found[key := _key(row)].append(_nodule(row))
         strays += [] if key in rows else [row]
 

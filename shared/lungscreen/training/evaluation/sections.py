@@ -41,6 +41,10 @@ def unseen_scan(repository: Path) -> int | None:
     return places.pop() if len(places) == 1 else None
 
 
+def learnt_all_folds(repository: Path, model: str) -> bool:
+    return _record(repository, model)["test_fold"] is None
+
+
 def unseen_fold(repository: Path, models: tuple[str, ...]) -> int:
     folds = {_record(repository, model)["test_fold"] for model in models}
     if len(folds) > 1 or None in folds:

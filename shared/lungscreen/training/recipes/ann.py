@@ -19,6 +19,7 @@ BATCH = 1024
 MEMBERS = 8
 CANCER_WEIGHT = 2.0
 CANCERS_A_BATCH = 128
+UNCOMPARED_SHARE = 0.25  # shown without their comparison, since many tables have none
 
 
 def build(inputs: np.ndarray) -> keras.Model:
@@ -41,7 +42,9 @@ def _loss(truth: Tensor, logits: Tensor) -> Tensor:
 def train(job: Job) -> keras.Model:
     trial = load_trial(job.data)
     learning = np.isin(trial.folds, job.training_folds)
-    inputs, cancer = trial.inputs[learning], trial.cancer[learning]
+    inputs = trial.inputs[learning]
+    uncompared = trial.uncompared[learning]
+    cancer = trial.cancer[learning]
     if not 0 < cancer.sum() < len(cancer):
         raise InputError("the training folds must hold screens with and without cancer")
     # Cancers are drawn more often than they occur, for a steadier gradient, and weighted back to two against one.
@@ -51,7 +54,8 @@ def train(job: Job) -> keras.Model:
     groups = np.flatnonzero(cancer), np.flatnonzero(~cancer)
 
     def next_batch(rng: np.random.Generator) -> Batch:
-        return inputs[np.concatenate([rng.choice(group, n) for group, n in zip(groups, counts, strict=True)])], truth
+        rows = np.concatenate([rng.choice(group, n) for group, n in zip(groups, counts, strict=True)])
+        return np.where(rng.random((BATCH, 1)) < UNCOMPARED_SHARE, uncompared[rows], inputs[rows]), truth
 
     optimizer = partial(keras.optimizers.Adam, weight_decay=0.3)
     members = fit(job, "ann", partial(build, inputs), _loss, next_batch, STEPS, 3e-3, optimizer, precision="float32")
