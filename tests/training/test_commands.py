@@ -67,8 +67,11 @@ def test_every_model_trains_exports_and_resumes(small_data, tmp_path, capsys):
 
     [checkpoint] = (tmp_path / "work").glob("ann-*")
     assert "step 2 of 2" in train("ann", "--start-from", checkpoint, "--test-fold", "none")
-    assert main(["evaluate", "--data", str(small_data), "--models", str(tmp_path / "models"), "--only", "ann"]) == 2
-    assert "no fold is unseen" in capsys.readouterr().err
+    page = ["--out", str(tmp_path / "page.html")]
+    assert (
+        main(["evaluate", "--data", str(small_data), "--models", str(tmp_path / "models"), "--only", "ann", *page]) == 0
+    )
+    assert "left no fold out" in " ".join(capsys.readouterr().out.split())
 
 
 def test_evaluate_writes_one_page_with_baselines(small_data, tmp_path):
@@ -83,9 +86,10 @@ def test_evaluate_writes_one_page_with_baselines(small_data, tmp_path):
     )
 
 
-def test_the_shipped_models_all_left_out_the_same_fold():
-    records = [json.loads(path.read_text()) for path in shipped_models().glob("*/*/training.json")]
-    assert [record["test_fold"] for record in records] == [3] * len(SIGNATURES)
+def test_the_shipped_models_that_are_scored_together_left_out_the_same_fold():
+    paths = shipped_models().glob("*/*/training.json")
+    folds = {path.parents[1].name: json.loads(path.read_text())["test_fold"] for path in paths}
+    assert folds == dict.fromkeys(SIGNATURES, 3) | {"ann": None}
 
 
 def test_the_shipped_models_can_be_fine_tuned(small_data, tmp_path, backend):
