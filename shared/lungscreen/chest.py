@@ -1,11 +1,12 @@
 """Choosing the series of a study that shows the lungs, and loading it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from lungscreen.anatomy.lungs import Lungs, find_lungs
 from lungscreen.errors import RefusedError
 from lungscreen.imaging import limits
 from lungscreen.imaging.dicom.series_choice import Series, why_second
+from lungscreen.imaging.inspection import Inspection, Soundness
 from lungscreen.imaging.resampling import resample_grey
 from lungscreen.imaging.studies import Study
 from lungscreen.imaging.volume import Patch, Volume, as_point
@@ -22,6 +23,7 @@ class Chest:
     lungs: Lungs
     series: Series | None = None
     passed_over: tuple[PassedOver, ...] = ()
+    soundness: Soundness = field(default_factory=Soundness)
 
     @classmethod
     def of(cls, volume: Volume, series: Series | None = None) -> "Chest":
@@ -30,8 +32,16 @@ class Chest:
         step, thickness = volume.spacing_mm[2], series.technique.thickness_mm if series else None
         if thickness and step > max(MAX_STEP_PER_THICKNESS * thickness, HARMLESS_STEP_MM):
             raise RefusedError(f"there are gaps between the slices: {thickness:g} mm every {step:.1f} mm")
+        inspection = Inspection(volume)
         grey = resample_grey(volume, volume.grid.respaced(1.0))
-        return cls(volume, grey, find_lungs(grey), series)
+        with inspection.naming_damage():
+            lungs = find_lungs(grey)
+        return cls(volume, grey, lungs, series, soundness=inspection.with_lungs(lungs.sides))
+
+    @property
+    def unseen(self) -> tuple[str, ...]:
+        """Why part of the lungs cannot be assessed, in words."""
+        return (*self.soundness.unseen, *self.lungs.unseen)
 
     @property
     def technique(self) -> Technique:
@@ -43,7 +53,7 @@ class Chest:
 
 def load_chest(study: Study) -> Chest:
     """The best series with whole lungs; failing that, the best with any."""
-    if study.refusal or study.nifti:
+    if study.refusal or not study.series:
         return Chest.of(study.read())
     chosen, tried = None, {}
     for series in study.series:
@@ -53,11 +63,13 @@ def load_chest(study: Study) -> Chest:
         except RefusedError as error:
             tried[series_uid] = PassedOver(series_uid=series_uid, reason=str(error), broken="truncated" in str(error))
             continue
-        if chosen is None or not chest.lungs.unseen:
+        if chosen is None or not chest.unseen:
             chosen = chest
-        if not chest.lungs.unseen:
+        if not chest.unseen:
             break
-        tried[series_uid] = PassedOver(series_uid=series_uid, reason="it does not show the whole lungs")
+        damage = "; ".join(chest.soundness.unseen)
+        reason = damage or "it does not show the whole lungs"
+        tried[series_uid] = PassedOver(series_uid=series_uid, reason=reason, broken=bool(damage))
     if chosen is None or chosen.series is None:
         faults = [*(series for series in study.passed_over if series.broken), *tried.values()]
         raise RefusedError("; ".join(dict.fromkeys(series.reason for series in faults)))

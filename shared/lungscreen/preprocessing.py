@@ -6,35 +6,23 @@ import numpy as np
 
 from lungscreen.anatomy.lungs import LEFT, RIGHT
 from lungscreen.chest import Chest, load_chest
-from lungscreen.errors import RefusedError
 from lungscreen.follow_up.tracks import own_track
 from lungscreen.imagery import Imagery, Region
-from lungscreen.imaging import limits
 from lungscreen.imaging.studies import Study
-from lungscreen.imaging.volume import Patch, as_point
+from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE, NEAR_MISS_SCORE, search
 from lungscreen.nodules.given import Given
-from lungscreen.nodules.outlining import centroid, outline_nodule
+from lungscreen.nodules.placing import survey_given
 from lungscreen.nodules.surveying import Surveyor
-from lungscreen.nodules.views import NoduleView
-from lungscreen.records import Candidate, Nodule, Result
+from lungscreen.records import Candidate, Result
 from lungscreen.version import VERSION
 
 MAX_NEAR_MISSES = 10
 
 
-def _survey_given(given: Given, chest: Chest, surveyor: Surveyor, backend: Backend) -> tuple[Nodule, NoduleView]:
-    if len({given.frame_of_reference_uid, chest.technique.frame_of_reference_uid} - {None}) > 1:
-        raise RefusedError(f"{given.label} was drawn on another scan: its frame of reference differs")
-    if isinstance(given.where, Patch):
-        surveyor.check_in_lungs(centroid(given.where), given.label)
-        return surveyor.survey(given.where, "mask")
-    surveyor.check_in_lungs(given.where, given.label)
-    return surveyor.survey(outline_nodule(chest.volume, given.where, backend), "point")
-
-
 def _notes(chest: Chest) -> Iterator[str]:
+    yield from chest.soundness.doubts
     yield from chest.series.stack.notes if chest.series else ()
     for series in chest.passed_over:
         if series.broken:
@@ -49,17 +37,17 @@ def preprocess(
     chest: Chest | None = None,
 ) -> tuple[Result, Imagery]:
     own = [nodule for nodule in given if nodule.belongs_to(study)]
-    if len(own) > limits.MAX_NODULES:
-        raise RefusedError(f"{len(own):,} nodules were given, and the limit is {limits.MAX_NODULES:,}")
     chest = chest or load_chest(study)
     sides, notes = chest.lungs.sides, list(_notes(chest))
     surveyor = Surveyor(Region.cut(chest.volume, sides), backend, chest.volume)
     if own:
-        found, surveyed = [], [_survey_given(nodule, chest, surveyor, backend) for nodule in own]
-        used = [] if all(isinstance(nodule.where, Patch) for nodule in own) else ["outliner"]
-        notes.append("The nodules were given by the user. The lungs were not searched for others.")
+        found = []
+        surveyed, remarks = survey_given(own, chest.technique, surveyor, backend)
+        used = ["outliner"] if any(nodule.source == "point" for nodule, _ in surveyed) else []
+        notes += remarks
     else:
         found = search(chest.volume, chest.grey, sides, backend, min(NEAR_MISS_SCORE, min_score), min_score)
+        found = [nodule for nodule in found if not (nodule.outline and chest.soundness.is_artefact(nodule.outline))]
         surveyed = [surveyor.survey(nodule.outline, "finder", nodule.score) for nodule in found if nodule.outline]
         used = ["finder", "verifier", "outliner"]
         notes += ["None of the given nodules is for this study, so the lungs were searched."] if given else []
@@ -74,7 +62,7 @@ def preprocess(
         technique=chest.technique,
         passed_over=list(chest.passed_over),
         lung_volume_ml={"right": round(millilitres[RIGHT]), "left": round(millilitres[LEFT])},
-        unseen_lung=list(chest.lungs.unseen),
+        unseen_lung=list(chest.unseen),
         searched=not own,
         nodules=[own_track(nodule.changed(number=number), study.uid) for number, (nodule, _) in enumerate(surveyed, 1)],
         near_misses=[Candidate(center_mm=as_point(np.round(f.center_mm, 1)), score=round(f.score, 4)) for f in faint],
