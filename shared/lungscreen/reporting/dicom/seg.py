@@ -1,5 +1,9 @@
 """The outlines as a DICOM SEG, on the slices that they were found in."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
 import highdicom
 import numpy as np
 from pydicom import Dataset
@@ -15,22 +19,61 @@ from lungscreen.reporting.dicom.common import MAKER, concept, frame_number, iden
 from lungscreen.reporting.issue import Issue
 
 
+@dataclass(frozen=True, eq=False)
+class SourceMask:
+    """A mask in a box of the scanner's own voxels."""
+
+    box: Box
+    values: np.ndarray
+
+    @cached_property
+    def levels(self) -> list[int]:
+        return (self.box[0].start + np.flatnonzero(self.values.any(axis=(1, 2)))).tolist()
+
+    def paint(self, plane: np.ndarray, level: int) -> int:
+        """Adds it to a whole slice, and counts its own pixels there."""
+        own = self.values[level - self.box[0].start]
+        plane[self.box[1:]] |= own
+        return int(np.count_nonzero(own))
+
+
 def stack_indices(stack: Stack, points_mm: np.ndarray) -> np.ndarray:
     """As slice, row and column."""
     return (points_mm - stack.affine[:3, 3]) @ np.linalg.inv(stack.affine[:3, :3]).T
 
 
-def _on_source(outline: Patch, stack: Stack) -> tuple[Box, np.ndarray]:
+def _on_source(outline: Patch, stack: Stack) -> SourceMask:
     """The outline in the scanner's own voxels, whatever their order or tilt; never empty."""
     corners = outline.grid.to_mm(np.argwhere(np.ones((2, 2, 2))) * (np.array(outline.grid.shape) + 1) - 1)
     reach, last = stack_indices(stack, corners), np.array([len(stack.frames), *stack.frames[0].size]) - 1
     low, high = (np.clip(end, 0, last).astype(int) for end in (reach.min(axis=0), np.ceil(reach.max(axis=0))))
-    indices = np.moveaxis(np.indices(tuple(high - low + 1)), 0, -1) + low
-    places = outline.grid.to_index(indices @ stack.affine[:3, :3].T + stack.affine[:3, 3])
-    mask = ndimage.map_coordinates(outline.values, np.moveaxis(places, -1, 0), order=1, mode="grid-constant") >= 0.5
+    mask = np.zeros(high - low + 1, bool)
+    in_plane = np.moveaxis(np.indices((1, *mask.shape[1:])), 0, -1)[0] + low
+    for offset, plane in enumerate(mask):
+        places = outline.grid.to_index((in_plane + [offset, 0, 0]) @ stack.affine[:3, :3].T + stack.affine[:3, 3])
+        shares = ndimage.map_coordinates(outline.values, np.moveaxis(places, -1, 0), order=1, mode="grid-constant")
+        plane[:] = shares >= 0.5
     if not mask.any():
         mask[tuple(np.clip(np.rint(stack_indices(stack, centroid(outline))), low, high).astype(int) - low)] = True
-    return tuple(slice(start, stop + 1) for start, stop in zip(low, high, strict=True)), mask
+    return SourceMask(tuple(slice(start, stop + 1) for start, stop in zip(low, high, strict=True)), mask)
+
+
+def _overlap(masks: Sequence[SourceMask], level: int, size: tuple[int, int]) -> bool:
+    covered = np.zeros(size, bool)
+    return sum(mask.paint(covered, level) for mask in masks if level in mask.levels) > np.count_nonzero(covered)
+
+
+def _pixel_data(frames: Sequence[tuple[SourceMask, int]], size: tuple[int, int]) -> bytes:
+    """A bit for each pixel, with no gap between frames; so they are packed by eights, which fill whole bytes."""
+    packed = bytearray()
+    for start in range(0, len(frames), 8):
+        eight = frames[start : start + 8]
+        planes = np.zeros((len(eight), *size), bool)
+        for plane, (mask, level) in zip(planes, eight, strict=True):
+            mask.paint(plane, level)
+        packed += np.packbits(planes, bitorder="little").tobytes()
+    packed += bytes(len(packed) % 2)
+    return bytes(packed)
 
 
 def _description(issue: Issue, segment: int, nodule: Nodule) -> highdicom.seg.SegmentDescription:
@@ -55,25 +98,17 @@ def segmentation(issue: Issue, stack: Stack) -> tuple[Dataset, list[list[int]]]:
     """The SEG, and for each segment the slices that it lies on."""
     nodules = issue.result.nodules
     masks = [_on_source(issue.views[nodule.number].outline, stack) for nodule in nodules]
-    slices = [(box[0].start + np.flatnonzero(mask.any(axis=(1, 2)))).tolist() for box, mask in masks]
-    levels = sorted({level for own in slices for level in own})
-
-    def paint(layers: int) -> np.ndarray:
-        planes = np.zeros((len(levels), *stack.frames[0].size, layers), np.uint8 if len(masks) < 256 else np.uint16)
-        for index, ((box, mask), own) in enumerate(zip(masks, slices, strict=True)):
-            for level in own:
-                plane = planes[levels.index(level), box[1], box[2], index % layers]
-                plane[mask[level - box[0].start]] = index + 1 if layers == 1 else 1
-        return planes
-
-    # One layer of labels is far smaller, and does unless outlines overlap.
-    labels = paint(1)[..., 0]
-    overlap = np.count_nonzero(labels) < sum(mask.sum() for _, mask in masks)
-    frames = {issue.uid(f"slice {level}"): stack.frames[level] for level in levels}
+    levels = {issue.uid(f"slice {level}"): level for level in sorted({level for m in masks for level in m.levels})}
+    frames = {stand_in: stack.frames[level] for stand_in, level in levels.items()}
+    # highdicom takes a whole volume for each segment. It lays out the frames from slices of one pixel instead.
+    sources = [source_image(issue, frame, stand_in) for stand_in, frame in frames.items()]
+    for source in sources:
+        source.Rows = source.Columns = 1
+    presence = np.array([[level in mask.levels for mask in masks] for level in levels.values()])
     thickness = issue.result.technique.thickness_mm or stack.step_mm
     seg = highdicom.seg.Segmentation(
-        [source_image(issue, frame, stand_in) for stand_in, frame in frames.items()],
-        paint(len(masks)) if overlap else labels,
+        sources,
+        presence[:, None, None],
         "BINARY",
         [_description(issue, segment, nodule) for segment, nodule in enumerate(nodules, 1)],
         manufacturer_model_name=MAKER,
@@ -86,6 +121,11 @@ def segmentation(issue: Issue, stack: Stack) -> tuple[Dataset, list[list[int]]]:
         ),
         **identity(issue, "seg"),
     )
+    size = stack.frames[0].size
+    contents = [(masks[segment - 1], levels[stand_in]) for segment, stand_in in _segments_and_sources(seg)]
+    seg.Rows, seg.Columns = size
+    seg.PixelData = _pixel_data(contents, size)
+    seg.SegmentsOverlap = "YES" if any(_overlap(masks, level, size) for level in levels.values()) else "NO"
     # Each slice stood in as a file of its own, so that multi-frame sources need no other path.
     for item in _references(seg):
         frame = frames[item.ReferencedSOPInstanceUID]
@@ -100,7 +140,15 @@ def segmentation(issue: Issue, stack: Stack) -> tuple[Dataset, list[list[int]]]:
             )
     for item in (*seg.DimensionOrganizationSequence, *seg.DimensionIndexSequence):
         item.DimensionOrganizationUID = issue.uid("dimensions")
-    return stamp(seg, issue, "seg"), slices
+    return stamp(seg, issue, "seg"), [mask.levels for mask in masks]
+
+
+def _segments_and_sources(seg: Dataset) -> Iterator[tuple[int, str]]:
+    """For each frame, its segment's number and its source's UID."""
+    for frame in seg.PerFrameFunctionalGroupsSequence:
+        groups = frame if "SegmentIdentificationSequence" in frame else seg.SharedFunctionalGroupsSequence[0]
+        source = frame.DerivationImageSequence[0].SourceImageSequence[0]
+        yield groups.SegmentIdentificationSequence[0].ReferencedSegmentNumber, source.ReferencedSOPInstanceUID
 
 
 def _references(dataset: Dataset) -> list[Dataset]:
