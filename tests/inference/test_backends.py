@@ -6,8 +6,6 @@ import warnings
 import httpx
 import numpy as np
 import pytest
-from google.protobuf import text_format
-from tritonclient.grpc import model_config_pb2
 
 from lungscreen.errors import SetupError, UnavailableError
 from lungscreen.inference.backend import open_backend
@@ -96,14 +94,3 @@ def test_the_finder_in_integers_finds_what_onnx_runtime_does_in_floats(data, bac
         floats = CudaNetwork(newest_model_file(shipped_models(), "finder"))
     error = backend.infer("finder", cubes).max(axis=(1, 2, 3, 4)) - floats(cubes).max(axis=(1, 2, 3, 4))
     assert 0 < np.abs(error).mean() < 0.15
-
-
-def test_each_config_parses_and_puts_the_image_networks_on_a_gpu():
-    for model, signature in SIGNATURES.items():
-        plain, gpu, tensorrt = (
-            text_format.Parse((shipped_models() / model / f"{name}.pbtxt").read_text(), model_config_pb2.ModelConfig())
-            for name in ("config", "configs/gpu", "configs/tensorrt")
-        )
-        assert plain.HasField("dynamic_batching") and plain.model_warmup and gpu.parameters == plain.parameters
-        assert (gpu.instance_group[0].kind == gpu.instance_group[0].KIND_GPU) == (signature.input_type is np.uint8)
-        assert ("FP16" in str(tensorrt)) == (signature.is_image and min(plain.input[0].dims) > 0)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import numpy as np
@@ -19,6 +20,7 @@ from lungscreen.inference.repository import current_version, current_versions, s
 from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.phantom import Ball, add_balls
 from tests.support.models import TILE, as_released_in_0_3, change_weights
+from tests.support.servers import command
 
 GARBAGE = {
     "words": lambda content: b"not what it should be",
@@ -130,6 +132,12 @@ def test_publishing_a_live_repository_to_itself_mends_its_configs(site):
     as_released_in_0_3(site.path)
     assert "outliner" not in publish(site.path, site.path)
     assert current_version(site.path, "outliner").label in (site.path / "outliner" / "config.pbtxt").read_text()
+
+
+def test_doctor_checks_a_partial_repository_and_names_a_misspelt_calibration(site):
+    (site("outliner") / "calibration.json").write_text('{"logit_shfit": 1}')
+    said = " ".join(command("doctor", models=site.path).stdout.split())
+    assert re.search(r"Models\W+ok", said) and "logit_shfit" in said
 
 
 def test_headers_are_read_as_the_onnx_package_reads_them():

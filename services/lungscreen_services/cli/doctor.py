@@ -14,7 +14,8 @@ import numpy as np
 from lungscreen.api import assess_nodule
 from lungscreen.errors import LungscreenError, SetupError, UnavailableError
 from lungscreen.imaging.volume import Volume
-from lungscreen.inference.backend import open_backend
+from lungscreen.inference.backend import Backend, open_backend
+from lungscreen.inference.repository import own_calibration, shipped_models
 from lungscreen.inference.signatures import SIGNATURES, example_shape
 from lungscreen.phantom import Ball, add_balls
 from lungscreen.radiomics.site import load_extractor
@@ -33,9 +34,16 @@ BALL_MM = 10.0
 Check = tuple[str, Callable[[], object], str]
 
 
+def _described(model: str, backend: Backend) -> str:
+    """A misspelt name would leave the shipped value in use, with no other sign."""
+    unknown = sorted(backend.calibration(model).keys() - own_calibration(shipped_models(), model).keys())
+    remark = f" (unknown in its calibration: {', '.join(unknown)})" if unknown else ""
+    return f"{model} {backend.version(model)}{remark}"
+
+
 def _inference(settings: Settings) -> str:
     backend = open_backend(settings.triton_url, settings.models)
-    versions = backend.refresh()
+    backend.refresh()
     for model, signature in SIGNATURES.items():
         shape = example_shape(backend.served(model).input_shape)
         backend.infer(model, np.zeros((1, *shape), signature.input_type))
@@ -43,7 +51,7 @@ def _inference(settings: Settings) -> str:
     measured = assess_nodule(add_balls(lung, [Ball((0, 0, 0), BALL_MM)]), (0, 0, 0), backend).mean_mm
     if abs(measured - BALL_MM) > 2:
         raise SetupError(f"a ball of {BALL_MM:.0f} mm measures {measured} mm")
-    names = ", ".join(f"{model} {version}" for model, version in versions.items())
+    names = ", ".join(_described(model, backend) for model in SIGNATURES)
     return f"a ball of {BALL_MM:.0f} mm measures {measured} mm on the {backend.served('outliner').device}; {names}"
 
 

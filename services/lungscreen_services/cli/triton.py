@@ -8,18 +8,22 @@ import subprocess
 import sys
 import sysconfig
 from argparse import Namespace
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 
-import lungscreen
 from lungscreen.errors import SetupError
 from lungscreen.inference.configs import CONFIG_FILE, has_config_for, write_configs
+from lungscreen.inference.known_answers import HASHING_SERVER
 from lungscreen.inference.repository import current_versions, shipped_models
 from lungscreen_services.runtime.settings import cache_folder, load_settings
 
 SERVER = "nvidia-pytriton==0.7.0"
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-BACKEND_MODULES = ("errors.py", "inference/engine.py", "inference/onnx_header.py", "inference/versions.py")
+ONNX_RUNTIME = "1.21.0"  # it only checks the models, and is as old as NVIDIA's container 25.03
+BACKEND_MODULES = {
+    "lungscreen": ("errors.py", "inference/engine.py", "inference/onnx_header.py", "inference/versions.py"),
+    "lungscreen_services": ("cli/triton_rules.py",),
+}
 
 
 def _server_folder(home: Path) -> Path:
@@ -30,7 +34,8 @@ def _install(home: Path, engine: str) -> None:
     """The server needs an environment of its own: under numpy 2 its models report READY and answer with nothing."""
     print(f"Installing Triton in {home}; this happens once.", flush=True)
     pip = [str(home / "bin" / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
-    for command in ([sys.executable, "-m", "venv", "--clear", str(home)], [*pip, SERVER, engine, "numpy<2"]):
+    packages = [SERVER, engine, f"onnxruntime=={ONNX_RUNTIME}", "numpy<2"]
+    for command in ([sys.executable, "-m", "venv", "--clear", str(home)], [*pip, *packages]):
         if subprocess.run(command, check=False).returncode:
             raise SetupError("Triton could not be installed; the lines above say why")
     server = _server_folder(home)
@@ -51,8 +56,9 @@ def _lay_out_backends(folder: Path, home: Path) -> None:
     """The wheel has no ONNX backend, so ours takes its name, and the same repository suits NVIDIA's container."""
     _link(folder / "python", _server_folder(home) / "backends" / "python")
     _link(folder / "onnxruntime" / "model.py", Path(__file__).with_name("triton_backend.py"))
-    for module in BACKEND_MODULES:
-        _link(folder / "onnxruntime" / "lungscreen" / module, Path(lungscreen.__file__).parent / module)
+    for package, modules in BACKEND_MODULES.items():
+        for module in modules:
+            _link(folder / "onnxruntime" / package / module, Path(import_module(package).__path__[0], module))
 
 
 def _lay_out_models(folder: Path, repository: Path) -> None:
@@ -75,7 +81,7 @@ def triton(arguments: Namespace) -> None:
     ):
         raise SetupError("Triton needs a Python with a shared libpython (on Debian: `apt install libpython3-dev`)")
     models, engine_version = load_settings().models or shipped_models(), metadata.version("openvino")
-    home = cache_folder().resolve() / f"triton-py{PYTHON}-openvino{engine_version}"
+    home = cache_folder().resolve() / f"triton-py{PYTHON}-openvino{engine_version}-onnxruntime{ONNX_RUNTIME}"
     home.parent.mkdir(parents=True, exist_ok=True)
     with (home.parent / "triton.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -93,6 +99,7 @@ def triton(arguments: Namespace) -> None:
         environment[name] = os.pathsep.join(filter(None, (str(first), environment.get(name))))
     program = str(_server_folder(home) / "bin" / "tritonserver")
     options = {
+        "id": HASHING_SERVER,
         "model-repository": layout / "models",
         "backend-directory": layout / "backends",
         "allow-http": "false",

@@ -12,12 +12,13 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 from lungscreen.errors import SetupError
 from lungscreen.inference.engine import Network
-from lungscreen.inference.versions import ModelVersion, parse_calibration, read_version
+from lungscreen.inference.versions import MODEL_FILE, ModelVersion, parse_calibration, read_version
+from lungscreen_services.cli.triton_rules import faults, parameters_of
 
 
 def _labelled_version(folder: Path, config: dict[str, Any]) -> ModelVersion:
     """Clients learn the version and calibration from the config, so it must tell the truth about the files."""
-    parameters = {name: value["string_value"] for name, value in config["parameters"].items()}
+    parameters = parameters_of(config)
     calibration = parse_calibration(parameters.get("calibration", "{}"), "the config's calibration")
     version = read_version(folder, calibration)
     if version.label != parameters.get("version") or version.calibration != calibration:
@@ -27,7 +28,10 @@ def _labelled_version(folder: Path, config: dict[str, Any]) -> ModelVersion:
 
 class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
-        version = _labelled_version(Path(triton.get_model_dir()), json.loads(arguments["model_config"]))
+        config = json.loads(arguments["model_config"])
+        version = _labelled_version(Path(triton.get_model_dir()), config)
+        if found := list(faults(config, version.read(MODEL_FILE))):
+            raise SetupError(f"NVIDIA's backend would not load {config['name']}: {'; '.join(found)}")
         self._network = Network(version.read(version.cpu_file))
 
     def execute(self, requests: list[Any]) -> list[Any]:

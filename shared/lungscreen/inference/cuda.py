@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 PROVIDER = "CUDAExecutionProvider"
+# Without TF32, answers stay those of float32. An exhaustive search would be repeated for each new shape.
+CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when onnxruntime loads
 
 
@@ -25,9 +27,8 @@ class CudaNetwork:
     def __init__(self, model: Path | bytes) -> None:
         import onnxruntime
 
-        # Without TF32, answers stay those of float32. The runtime falls back to the CPU if CUDA does not start.
-        options = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
-        self._session = onnxruntime.InferenceSession(model, None, [(PROVIDER, options), "CPUExecutionProvider"])
+        # The runtime falls back to the CPU if CUDA does not start.
+        self._session = onnxruntime.InferenceSession(model, None, [(PROVIDER, CUDA_OPTIONS), "CPUExecutionProvider"])
         self.device = "gpu" if PROVIDER in self._session.get_providers() else "cpu"
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:

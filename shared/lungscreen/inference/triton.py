@@ -1,5 +1,6 @@
 """Inference on a Triton server, over gRPC."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from lungscreen.errors import SetupError, UnavailableError
+from lungscreen.inference import known_answers
 from lungscreen.inference.interface import Backend, Observer, Served
 from lungscreen.inference.repository import own_calibration, shipped_models
 from lungscreen.inference.signatures import SIGNATURES
@@ -25,6 +27,12 @@ CHANNEL_OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.enable_http_proxy", 0),
 ]
+
+
+def _tolerance(config: Any) -> float:
+    accelerators = config.optimization.execution_accelerators.gpu_execution_accelerator
+    is_halved = any(accelerator.name == "tensorrt" for accelerator in accelerators)
+    return known_answers.HALF_PRECISION_TOLERANCE if is_halved else known_answers.TOLERANCE
 
 
 class TritonBackend(Backend):
@@ -49,6 +57,7 @@ class TritonBackend(Backend):
     def _ask(self, model: str) -> Served:
         with self._client() as client:
             config = client.get_model_config(model, client_timeout=CONFIG_TIMEOUT_S).config
+            server = client.get_server_metadata(client_timeout=CONFIG_TIMEOUT_S).name
         on_gpu = any(group.kind == group.KIND_GPU for group in config.instance_group)
         parameters = {name: str(value.string_value) for name, value in config.parameters.items()}
         calibration = parse_calibration(parameters.get("calibration", "{}"), f"Triton's calibration of {model}")
@@ -56,7 +65,15 @@ class TritonBackend(Backend):
             raise SetupError(f"Triton's config of {model} lacks its version or calibration: {MEND}")
         max_batch = max(int(config.max_batch_size), 1)
         device = "gpu" if on_gpu else "cpu"
-        return Served(parameters["version"], max_batch, tuple(config.input[0].dims), device, calibration)
+        served = Served(parameters["version"], max_batch, tuple(config.input[0].dims), device, calibration)
+        if server != known_answers.HASHING_SERVER:
+            self._check_answer(model, served, json.loads(parameters.get("known_answer", "[]")), _tolerance(config))
+        return served
+
+    def _check_answer(self, model: str, served: Served, known: list[float], tolerance: float) -> None:
+        batch = known_answers.known_input(SIGNATURES[model], served.input_shape)
+        if not known_answers.is_known_answer(self._request(model, served.version, batch), known, tolerance):
+            raise SetupError(f"Triton's {model} does not give the known answer of version {served.version}: {MEND}")
 
     def refresh(self) -> dict[str, str]:
         self._served = served = {model: self._ask(model) for model in SIGNATURES}
@@ -66,9 +83,12 @@ class TritonBackend(Backend):
         return self._served.get(model) or self._served.setdefault(model, self._ask(model))
 
     def _run(self, model: str, batch: np.ndarray) -> np.ndarray:
+        return self._request(model, self.version(model), batch)
+
+    def _request(self, model: str, version: str, batch: np.ndarray) -> np.ndarray:
         tensor = triton.InferInput("input", batch.shape, np_to_triton_dtype(batch.dtype))
         tensor.set_data_from_numpy(batch)
         # By number, so that a server which has moved to another version refuses, and does not answer with that one.
-        number = self.version(model).partition("-")[0]
+        number = version.partition("-")[0]
         with self._client() as client:
             return np.array(client.infer(model, [tensor], number, client_timeout=TIMEOUT_S).as_numpy("output"))
