@@ -60,7 +60,8 @@ def _on_source(outline: Patch, stack: Stack) -> SourceMask:
 
 def _overlap(masks: Sequence[SourceMask], level: int, size: tuple[int, int]) -> bool:
     covered = np.zeros(size, bool)
-    return sum(mask.paint(covered, level) for mask in masks if level in mask.levels) > np.count_nonzero(covered)
+    painted = sum(mask.paint(covered, level) for mask in masks if level in mask.levels)
+    return painted > int(np.count_nonzero(covered))
 
 
 def _pixel_data(frames: Sequence[tuple[SourceMask, int]], size: tuple[int, int]) -> bytes:
