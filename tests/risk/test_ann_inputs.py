@@ -58,6 +58,23 @@ def test_the_table_gives_each_nodules_comparison(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("screened", "spelling", "owner"),
+    [
+        *((["1007", "1008"], spelling, "1007") for spelling in ("1007.0", "1,007", "1 007", "1.007e3", "001007")),
+        (["007", "7"], "007", "007"),
+        (["007", "07"], "7", None),
+        (["1.1", "1.2"], "11", None),
+    ],
+)
+def test_a_nodule_finds_its_participant_however_the_number_was_saved(tmp_path, screened, spelling, owner):
+    (tmp_path / "s.csv").write_text("participant;round\n" + "".join(f"{each};0\n" for each in screened))
+    (tmp_path / "n.csv").write_text(f"participant;round;long_mm\n{spelling};0;8\n")
+    rows, strays = read_screens(tmp_path / "s.csv", tmp_path / "n.csv")
+    assert [row.participant for row in rows if row.screen.nodules] == ([owner] if owner else [])
+    assert len(strays) == (0 if owner else 1)
+
+
+@pytest.mark.parametrize(
     ("change", "kind", "days", "then", "expected"),
     [
         ("baseline", "solid", None, {}, (None, None, None)),

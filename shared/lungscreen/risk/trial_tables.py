@@ -1,8 +1,11 @@
 """Screens and their nodules from two tables, laid out as in the National Lung Screening Trial."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -10,8 +13,10 @@ from lungscreen.patients import SEXES
 from lungscreen.records import Location, NoduleType
 from lungscreen.risk.screens import RiskNodule, Screen
 from lungscreen.risk.site_ann import EXTRA_COLUMNS, read_facts
-from lungscreen.tables import Row, read_table
+from lungscreen.tables import NUMBER, Row, read_table
 
+Key = tuple[str, int]
+GROUPED_DIGITS = re.compile(r"\d{1,3}([,. ']\d{3})+", re.ASCII)
 KEY = ("participant", "round")
 NODULE_COLUMNS = ("short_mm", "attenuation", "margin", "lobe", "preexisting", "grew", "denser")
 ATTENUATIONS: dict[str, NoduleType | None] = {
@@ -37,8 +42,32 @@ class ScreenRow:
     row: Row
 
 
-def _key(row: Row) -> tuple[str, int]:
+def _key(row: Row) -> Key:
     return row.need("participant", row.text("participant")), row.need("round", row.integer("round", 0, 99))
+
+
+def _as_number(participant: str) -> Decimal | str:
+    """Spreadsheets and data frames save 1007 as 1007.0 or 1,007, and drop leading zeros."""
+    text = unicodedata.normalize("NFKC", participant)
+    if GROUPED_DIGITS.fullmatch(text):
+        return Decimal(re.sub(r"\D", "", text))
+    return Decimal(text.replace(",", ".")) if NUMBER.fullmatch(text) else text
+
+
+def _nodules_by_screen(table: Path, screens: Collection[Key]) -> tuple[dict[Key, list[RiskNodule]], list[Row]]:
+    """And the rows of no screen. An ID that no screen spells so goes to the one participant who has its number."""
+    spellings = defaultdict(set)
+    for participant, _ in screens:
+        spellings[_as_number(participant)].add(participant)
+    found, strays = defaultdict(list), []
+    for row in read_table(table, (*KEY, "long_mm"), NODULE_COLUMNS):
+        participant, number = _key(row)
+        if len(alike := spellings[_as_number(participant)]) == 1:
+            [participant] = alike
+        found[participant, number].append(_nodule(row))
+        if (participant, number) not in screens:
+            strays.append(row)
+    return found, strays
 
 
 def _nodule(row: Row) -> RiskNodule:
@@ -59,18 +88,15 @@ def _nodule(row: Row) -> RiskNodule:
 
 def read_screens(screens: Path, nodules: Path, extra_columns: Iterable[str] = ()) -> tuple[list[ScreenRow], list[Row]]:
     """The screens in their own order, and the nodule rows that belong to none of them."""
-    rows: dict[tuple[str, int], Row] = {}
+    rows: dict[Key, Row] = {}
     for row in read_table(
         screens, (*KEY, *extra_columns), ("age_at_entry", "age", "sex", "family_history", "emphysema", *EXTRA_COLUMNS)
     ):
         if rows.setdefault(_key(row), row) is not row:
             raise row.error("this participant and round are already on an earlier line")
-    found, strays = defaultdict(list), []
-    for row in read_table(nodules, (*KEY, "long_mm"), NODULE_COLUMNS):
-        found[key := _key(row)].append(_nodule(row))
-        strays += [] if key in rows else [row]
+    found, strays = _nodules_by_screen(nodules, rows)
 
-    result: dict[tuple[str, int], ScreenRow] = {}
+    result: dict[Key, ScreenRow] = {}
     last: dict[str, Screen] = {}
     for participant, number in sorted(rows):
         row = rows[participant, number]
