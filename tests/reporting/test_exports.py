@@ -144,6 +144,21 @@ def test_the_fhir_bundle_validates_and_the_hl7_message_parses(real):
     assert {str(segment[11]) for segment in segments} == {"F"}
 
 
+def test_hundreds_of_nodules_make_messages_that_a_record_system_takes(real):
+    issue, usual = real
+    nodules = [issue.result.nodules[0].changed(number=number) for number in range(1, 381)]
+    pdf = bytes(len(issue.files["report.pdf"]) // len(issue.result.nodules) * len(nodules))
+    many = replace(issue, result=issue.result.changed(nodules=nodules), files={**issue.files, "report.pdf": pdf})
+    files = export(many, ["fhir", "hl7"])
+    for name, data in files.items():
+        assert len(data) < 2 * 2**20
+        assert b"too large to attach" in data
+        assert b"too large to attach" not in usual[name]
+    assert len(resources(files, "Observation")) == 381
+    assert files["oru.hl7"].count(b"^Long axis^") == 380
+    assert len(resources(usual, "DiagnosticReport")[0]["presentedForm"]) == 2
+
+
 def test_a_draft_is_unverified_and_an_amendment_cites_its_predecessor(real):
     issue, signed = real
     draft = export(replace(issue, result=issue.result.changed(status="draft", signature=None)))

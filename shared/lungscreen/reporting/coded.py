@@ -39,6 +39,7 @@ LONG_AXIS, SHORT_AXIS = Code("103339001", "SCT", "Long axis"), Code("103340004",
 VOLUME, MEAN_DIAMETER = Code("118565006", "SCT", "Volume"), _radlex(50155, "Mean diameter")
 ASSESSMENT, MODIFIER_S = _radlex(50134, "Lung-RADS assessment"), _radlex(50710, "Lung-RADS S")
 PROBABILITY = Code("111047", "DCM", "Probability of cancer")
+COMMENT = Code("121106", "DCM", "Comment")
 LOBE_CODES = {
     lobe: _radlex(number, name)
     for (lobe, name), number in zip(LOBES.items(), (1303, 1310, 1315, 1327, 1338), strict=True)
@@ -46,11 +47,11 @@ LOBE_CODES = {
 TYPE_CODES = {kind: _radlex(n, name) for (kind, name), n in zip(TYPES.items(), (5741, 46011, 46016), strict=True)}
 CATEGORY_CODES = {name: _radlex(50135 + index, f"Lung-RADS {name}") for index, name in enumerate(sorted(CATEGORIES))}
 CHANGE_CODES = {
-    "baseline": _radlex(49571, "baseline"),
+    "baseline": Code("C1442488", "UMLS", "Baseline"),
     "new": _radlex(5720, "new"),
     "stable": _radlex(39268, "unchanged"),
-    "growing": _radlex(36043, "larger"),
-    "smaller": _radlex(36044, "smaller"),
+    "growing": _radlex(36043, "increased"),
+    "smaller": _radlex(36044, "decreased"),
 }
 MARGIN_CODES = {
     "sharp": _radlex(5714, "smooth"),
@@ -96,6 +97,6 @@ def exam_facts(result: Result) -> Iterator[Fact]:
     if lung_rads.follow_up_months is not None:
         yield Code("111055", "DCM", "Recommended Follow-up Interval"), Amount(lung_rads.follow_up_months, "mo")
     for remark in filter(str.strip, (*words["warnings"], words["other_findings"], result.comment)):
-        yield Code("121106", "DCM", "Comment"), remark
+        yield COMMENT, remark
     yield Code("MODELS", OURS, "Software and model versions"), words["provenance"]
     yield Code("NOTICE", OURS, "Notice"), result.notice

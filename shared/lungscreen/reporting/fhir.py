@@ -12,6 +12,7 @@ from fhir.resources.R4B.bundle import Bundle
 
 from lungscreen.records import Nodule
 from lungscreen.reporting import coded
+from lungscreen.reporting.attachments import PDF_LEFT_OUT, attached_pdf
 from lungscreen.reporting.coded import Amount, Code, Fact
 from lungscreen.reporting.content import report_content
 from lungscreen.reporting.issue import Issue
@@ -24,6 +25,7 @@ SYSTEMS = {
     "SCT": "http://snomed.info/sct",
     "RADLEX": "http://radlex.org",
     "DCM": "http://dicom.nema.org/resources/ontology/DCM",
+    "UMLS": f"{TERMS}/umls",
     "v2-0203": f"{TERMS}/v2-0203",
     "v2-0074": f"{TERMS}/v2-0074",
     "category": f"{TERMS}/observation-category",
@@ -128,6 +130,11 @@ def fhir_bundle(issue: Issue) -> bytes:
     for nodule in _withdrawn(issue):
         bundle.nodule(nodule, "entered-in-error")
     accession = {"type": _concept(Code("ACSN", "v2-0203", "Accession ID")), "value": result.exam.accession_number}
+    pdf = attached_pdf(issue)
+    forms = {"application/pdf": pdf, "text/plain; charset=utf-8": issue.files["report.txt"]}
+    conclusion = [f"{words['standard']} category {words['category']}.", words["summary"], *words["warnings"]]
+    if pdf is None:
+        conclusion.append(PDF_LEFT_OUT)
     report = bundle.put(
         "DiagnosticReport",
         "report",
@@ -141,13 +148,10 @@ def fhir_bundle(issue: Issue) -> bytes:
         performer=[{"display": issue.sender.institution}],
         resultsInterpreter=[{"display": result.signature and result.signature.name}],
         result=observations,
-        conclusion=" ".join(
-            [f"{words['standard']} category {words['category']}.", words["summary"], *words["warnings"], result.notice]
-        ),
+        conclusion=" ".join([*conclusion, result.notice]),
         conclusionCode=[category["valueCodeableConcept"]],
         presentedForm=[
-            {"contentType": kind, "data": base64.b64encode(issue.files[name]).decode()}
-            for name, kind in (("report.pdf", "application/pdf"), ("report.txt", "text/plain; charset=utf-8"))
+            {"contentType": kind, "data": base64.b64encode(data).decode()} for kind, data in forms.items() if data
         ],
     )
     bundle.put(

@@ -8,12 +8,14 @@ from datetime import date
 import hl7
 
 from lungscreen.reporting import coded
+from lungscreen.reporting.attachments import PDF_LEFT_OUT, attached_pdf
 from lungscreen.reporting.coded import Amount, Code, Fact
 from lungscreen.reporting.issue import Issue
 from lungscreen.reporting.words import name_groups
 
 STATUS = {"preliminary": "P", "final": "F", "amended": "C"}
-SCHEMES = {"RADLEX": "RadLex"}
+SCHEMES = {"RADLEX": "RadLex", "UMLS": "UML"}
+PDF = Code("PDF", coded.OURS, "Report")
 # python-hl7's own escaping mangles letters beyond Latin-1.
 ESCAPES = {ord(mark): f"\\{letter}\\" for mark, letter in zip("|^~&\\", "FSRTE", strict=True)}
 ESCAPES |= {control: f"\\X{control:02X}\\" for control in range(32)}
@@ -55,8 +57,10 @@ def _observations(issue: Issue) -> Iterator[dict[int, object]]:
         site: Fact = Code("363698007", "SCT", "Finding site"), coded.LOBE_CODES[str(nodule.lobe)]
         tracking: Fact = Code("112040", "DCM", "Tracking Unique Identifier"), str(nodule.track_uid)
         yield from ({**_value(fact), 4: nodule.number} for fact in (site, tracking, *coded.nodule_facts(nodule)))
-    pdf = base64.b64encode(issue.files["report.pdf"]).decode()
-    yield {2: "ED", 3: _code(Code("PDF", coded.OURS, "Report")), 5: f"^AP^PDF^Base64^{pdf}"}
+    if (pdf := attached_pdf(issue)) is None:
+        yield _value((coded.COMMENT, PDF_LEFT_OUT))
+    else:
+        yield {2: "ED", 3: _code(PDF), 5: f"^AP^PDF^Base64^{base64.b64encode(pdf).decode()}"}
 
 
 def oru_message(issue: Issue, application: str = "", facility: str = "") -> hl7.Message:
