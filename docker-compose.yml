@@ -15,13 +15,13 @@ x-hardened: &hardened
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  logging: { driver: local } # which rotates; Docker's default fills the disk
 
 x-lungscreen: &lungscreen
   <<: *hardened
   image: lungscreen
-  build: { context: ., dockerfile: deploy/Dockerfile }
+  pull_policy: never # the gateway builds it for all: builds of one name race, and no registry has it
   user: "10001"
-  init: true
   environment: *settings
   volumes:
     - studies:/data/studies
@@ -53,6 +53,7 @@ services:
 
   gateway:
     <<: *lungscreen
+    build: { context: ., dockerfile: deploy/Dockerfile }
     command: [gateway, --data, /data, --port, "8000"]
     environment:
       <<: *settings
@@ -84,7 +85,9 @@ services:
     volumes: ["${MODELS:-./triton_models}:/models:ro"]
     depends_on: {}
     shm_size: 1gb
-    healthcheck: { test: [CMD, python, -c, "import lungscreen.inference.backend as b; b.open_backend('127.0.0.1:8001').check()"] }
+    healthcheck:
+      test: [CMD, python, -c, "import lungscreen.inference.backend as b; b.open_backend('127.0.0.1:8001').check()"]
+      start_period: 5m
   triton-gpu:
     <<: *hardened
     profiles: [gpu]

@@ -21,7 +21,11 @@ items:
       annotations:
         nginx.ingress.kubernetes.io/proxy-body-size: 8g
         nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+        nginx.ingress.kubernetes.io/proxy-read-timeout: "600" # a large study takes over the default minute to store
+        nginx.ingress.kubernetes.io/proxy-send-timeout: "600"
+        nginx.ingress.kubernetes.io/enable-access-log: "false" # a STOW-RS URL may hold a study's UID
     spec:
+      ingressClassName: nginx
       tls: [{ hosts: [lungscreen.example], secretName: lungscreen-tls }]
       rules:
         - host: lungscreen.example

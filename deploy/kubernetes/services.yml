@@ -30,6 +30,7 @@ items:
               livenessProbe:
                 exec: { command: [sh, -c, "find /data/alive -mmin -2 | grep -q ."] }
                 initialDelaySeconds: 60
+                timeoutSeconds: 10 # the default second restarts a pod that is only busy
   - apiVersion: apps/v1
     kind: Deployment
     metadata: { name: ingest }
@@ -125,7 +126,7 @@ items:
             - <<: *container
               args: [gateway, --data, /data, --port, "8000"]
               # Not /readyz: the gateway can take studies while a worker or Triton is away.
-              readinessProbe: &answers { httpGet: { path: /healthz, port: 8000 } }
+              readinessProbe: &answers { httpGet: { path: /healthz, port: 8000 }, timeoutSeconds: 10 }
               livenessProbe: { <<: *answers, initialDelaySeconds: 60 }
   - apiVersion: apps/v1
     kind: Deployment
@@ -146,5 +147,7 @@ items:
               envFrom: []
               volumeMounts: [{ name: shared-memory, mountPath: /dev/shm }]
               resources: { requests: { cpu: "2", memory: 2Gi }, limits: { memory: 8Gi } }
-              readinessProbe: &listens { tcpSocket: { port: 8001 } }
-              livenessProbe: { <<: *listens, initialDelaySeconds: 60 }
+              # Triton listens only once it has loaded and warmed up every model.
+              readinessProbe: &listens { tcpSocket: { port: 8001 }, timeoutSeconds: 10 }
+              livenessProbe: *listens
+              startupProbe: { <<: *listens, failureThreshold: 60 }

@@ -50,6 +50,21 @@ def test_compose_has_no_default_password_no_root_and_no_unchecked_service():
     assert set(scraped[0]["names"]) == ours
 
 
+def test_compose_builds_our_image_once_and_never_pulls_it():
+    services = json.loads(compose(SECRETS).stdout)["services"].values()
+    ours = [service for service in services if service["image"] == "lungscreen"]
+    assert sum("build" in service for service in ours) == 1
+    assert {service["pull_policy"] for service in ours} == {"never"}
+
+
+def test_the_ingress_has_a_class_and_no_probe_is_left_with_one_second():
+    [ingress] = [manifest["spec"] for manifest in manifests() if manifest["kind"] == "Ingress"]
+    assert ingress["ingressClassName"] == "nginx"
+    pods = [manifest["spec"]["template"]["spec"] for manifest in manifests() if manifest["kind"] == "Deployment"]
+    probes = [value for pod in pods for key, value in pod["containers"][0].items() if key.endswith("Probe")]
+    assert min(probe.get("timeoutSeconds", 1) for probe in probes) > 1
+
+
 def test_the_kubernetes_manifests_are_valid_and_scale_every_stage():
     for manifest in manifests():
         kubernetes_validate.validate(manifest, "1.33", strict=True)
