@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -223,13 +224,15 @@ def test_with_orthanc_killed_in_mid_transfer_nothing_is_lost_or_doubled(hospital
 
     orthanc.stop()
     hospital.mllp.code = "AE"
+    hospital.mllp.reason = "OUTAGE is unknown"
     service.sign(draft)
 
     def errors():
         return {parcel["destination"]: parcel["error"] for parcel in service.client.get("/v1/deliveries").json()}
 
     wait_for(lambda: set(errors()) == {"pacs", "web", "ris"} and all(errors().values()), "the first tries")
-    assert errors()["ris"] == "ris refuses the message with AE"
+    assert errors()["ris"] == "ris refuses the message with AE: OUTAGE is unknown"
+    assert "OUTAGE is unknown" not in service.log.read_text()
     hospital.mllp.code = "AA"
     orthanc.start()
     for parcel in delivered(service, draft):
@@ -250,12 +253,14 @@ def test_the_receiver_speaks_tls_and_demands_a_certificate(tmp_path):
     arguments = ["receiver", "--data", tmp_path / "data"]
     with Process(tmp_path / "log", arguments, site=site, redis_url=f"redis://127.0.0.1:{free_port()}"):
         wait_for(lambda: listens(port), "the receiver")
+        idle = socket.create_connection(("127.0.0.1", port))
         secure = ["+tls", tmp_path / "own.pem", tmp_path / "own.pem", "+cf", tmp_path / "ca.pem"]
         with ThreadPoolExecutor() as pool:
             tries = pool.map(
                 lambda options: dcmtk("echoscu", port, *options).returncode, (secure, [], ["+tla", *secure[3:]])
             )
         assert list(tries) == [0, 1, 1]
+        idle.close()
         peer = DimsePeer(kind="dicom", host="127.0.0.1", port=port, ae_title="LUNGSCREEN", tls=tls)
         DimseClient("peer", peer, "ECHOSCU").check()
         with pytest.raises(UnavailableError):

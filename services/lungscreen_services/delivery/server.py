@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from lungscreen.errors import LungscreenError, SetupError, UnavailableError
 from lungscreen.records import Result
+from lungscreen_services.delivery.refusal import RefusalError
 from lungscreen_services.delivery.senders import send_event, send_report
 from lungscreen_services.runtime.audit import audit
 from lungscreen_services.runtime.context import Runtime
@@ -120,7 +121,8 @@ class Courier:
             cause = str(error) if isinstance(error, LungscreenError) else f"internal error: {type(error).__name__}"
             log.warning("not delivered: %s", cause, extra=context, exc_info=True)
             pause = min(2.0 ** min(delivery.attempts, 20), LONGEST_PAUSE_SECONDS[outcome])
-            patiently(lambda: self._record(delivery, pause, lease=None, error=cause))
+            shown = error.with_reason if isinstance(error, RefusalError) else cause
+            patiently(lambda: self._record(delivery, pause, lease=None, error=shown))
         else:
             outcome = "delivered"
             patiently(lambda: self._delivered(delivery))

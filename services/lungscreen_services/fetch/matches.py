@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
+from statistics import median_low
 
 from pydicom import Dataset
 
@@ -15,6 +16,8 @@ from lungscreen.records import Exam, Patient
 from lungscreen_services.runtime.orders import Order, PriorSearch
 from lungscreen_services.runtime.peers.archives import ArchiveClient
 
+EARLIEST = date(1900, 1, 1)
+DAY = timedelta(days=1)
 CHEST = re.compile(r"chest|thora|lung|pulm|ldct|torso|\bcap\b", re.IGNORECASE)
 ELSEWHERE = re.compile(r"head|brain|skull|sinus|neck|spine|abdom|pelvi|knee|ankle|wrist|shoulder", re.IGNORECASE)
 
@@ -63,6 +66,24 @@ def ordered_studies(archive: ArchiveClient, order: Order) -> list[Match]:
     return sorted(scans.values(), key=lambda match: (not match.may_be_chest, match.uid))
 
 
+def _between(archive: ArchiveClient, patient_id: str, first: date, last: date, longest: int = 0) -> list[Match]:
+    """All of a patient's studies on these days.
+
+    An archive may cut its answer short in silence, and Orthanc's pages end there too. So an answer counts as whole
+    only when a longer one has been seen; any other is asked for again in parts.
+    """
+    if first > last:
+        return []
+    found = _find(archive, PatientID=patient_id, StudyDate=f"{first:%Y%m%d}-{last:%Y%m%d}")
+    matches = [match for match in found if match.exam.date and first <= match.exam.date <= last]
+    if not matches or len(matches) < longest or first == last:
+        return matches
+    middle = date.fromordinal(median_low(match.exam.date.toordinal() for match in matches if match.exam.date))
+    for start, end in ((first, middle - DAY), (middle, middle), (middle + DAY, last)):
+        matches += _between(archive, patient_id, start, end, max(longest, len(found)))
+    return list({match.uid: match for match in matches}.values())
+
+
 def earlier_studies(archives: Collection[ArchiveClient], search: PriorSearch) -> Iterator[Match]:
     """The patient's CTs that may show the chest, latest first."""
     patient = search.patient
@@ -71,8 +92,8 @@ def earlier_studies(archives: Collection[ArchiveClient], search: PriorSearch) ->
     matches = [
         match
         for archive in archives
-        for match in _find(archive, PatientID=str(patient.id))
+        for match in _between(archive, str(patient.id), EARLIEST, max(search.before, EARLIEST) - DAY)
         if match.patient.id == patient.id and not disagreements(match.patient, patient)
-        if match.exam.date and match.exam.date < search.before and match.may_be_ct and match.may_be_chest
+        if match.may_be_ct and match.may_be_chest
     ]
     yield from sorted(matches, key=lambda match: (match.exam.date or date.min, match.uid), reverse=True)

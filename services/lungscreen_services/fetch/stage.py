@@ -1,3 +1,4 @@
+import logging
 from contextlib import suppress
 
 from sqlalchemy import select
@@ -16,6 +17,8 @@ from lungscreen_services.runtime.schema import StudyRow
 from lungscreen_services.runtime.stages import FETCH
 from lungscreen_services.runtime.studies import URGENT, add_sibling, enqueue, identify
 from lungscreen_services.runtime.versions import is_whole
+
+log = logging.getLogger(__name__)
 
 
 def _archive(runtime: Runtime, name: str) -> ArchiveClient:
@@ -41,6 +44,28 @@ def _prior(runtime: Runtime, job: Job) -> Match:
     raise RefusedError("the archives hold no earlier CT of the chest")
 
 
+def _check_own_side(runtime: Runtime) -> None:
+    """An archive reports our outage as a failure of its own."""
+    runtime.check_disk()
+    if runtime.site.receiver and runtime.queues.problems(["receiver"]):
+        raise UnavailableError("our receiver is not running")
+
+
+def _retrieve(runtime: Runtime, match: Match) -> bool:
+    def take(data: bytes) -> None:
+        with suppress(RefusedError):  # ingest will name the gap, if it leaves one
+            receive(runtime, data, match.uid)
+
+    try:
+        is_complete = match.archive.retrieve(match.found, take)
+    except SetupError:
+        _check_own_side(runtime)
+        raise
+    if not is_complete:
+        _check_own_side(runtime)
+    return is_complete
+
+
 def _pull(runtime: Runtime, job: Job, match: Match, others: list[Match]) -> Commit:
     inbox_id = inbox_of(match.uid, match.patient.id)
 
@@ -53,19 +78,11 @@ def _pull(runtime: Runtime, job: Job, match: Match, others: list[Match]) -> Comm
         identify(row, match.uid, match.patient, match.exam)
         Chain(session, row.patient_id).reconcile()
 
-    def take(data: bytes) -> None:
-        with suppress(RefusedError):  # ingest will name the gap, if it leaves one
-            receive(runtime, data, match.uid)
-
     if not under_lease(runtime.database, job, expect):
         return _to_ingest
-    try:
-        match.archive.retrieve(match.found, take)
-    except SetupError:
-        runtime.check_disk()
-        if runtime.site.receiver and runtime.queues.problems(["receiver"]):
-            raise UnavailableError("our receiver is not running") from None
-        raise
+    # What is left out twice is seldom a CT image. If it is one, ingest names the gap.
+    if not (_retrieve(runtime, match) or _retrieve(runtime, match)):
+        log.warning("the archive leaves out some of the study's instances", extra={"study": job.id})
     with runtime.database.read() as session:
         if last_arrival(session, inbox_id) is None:
             raise SetupError(f"no CT image came: is {runtime.site.ae_title} at this receiver's address in the archive?")

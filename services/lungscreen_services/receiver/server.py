@@ -2,13 +2,15 @@
 
 import logging
 import tempfile
+import threading
 import time
-from typing import Any
+from typing import Any, cast
 
 from pydicom import uid
 from pynetdicom import AE, _config, evt
 
 from lungscreen.errors import RefusedError, SetupError, UnavailableError
+from lungscreen_services.receiver.listener import Listener
 from lungscreen_services.runtime.context import Runtime
 from lungscreen_services.runtime.inbox import check_size, receive
 from lungscreen_services.runtime.peers.dimse import VERIFICATION, without_delay
@@ -55,6 +57,17 @@ def _on_store(event: Any, runtime: Runtime) -> int:
     return {"quarantined": SET_ASIDE, "refused": CANNOT_UNDERSTAND, "deferred": OUT_OF_RESOURCES}.get(outcome, SUCCESS)
 
 
+def _serve(runtime: Runtime, listener: Listener) -> None:
+    """Alive means that connections are being accepted."""
+    accepting = threading.Thread(target=listener.serve_forever, daemon=True)
+    accepting.start()
+    while accepting.is_alive():
+        if time.monotonic() - listener.polled_at < ALIVE_SECONDS / 5:
+            runtime.queues.mark_alive("receiver")
+        time.sleep(ALIVE_SECONDS / 5)
+    raise SetupError("the receiver has stopped accepting connections")
+
+
 def run(runtime: Runtime) -> None:
     if (receiver := runtime.site.receiver) is None:
         raise SetupError("the site file has no [receiver]")
@@ -72,7 +85,6 @@ def run(runtime: Runtime) -> None:
     with runtime.store.scratch() as spool:
         tempfile.tempdir = str(spool)
         context = receiver.tls and receiver.tls.context(as_server=True)
-        entity.start_server((receiver.host, receiver.port), False, context, handlers)  # type: ignore[arg-type]
-        while True:
-            runtime.queues.mark_alive("receiver")
-            time.sleep(ALIVE_SECONDS / 5)
+        address = receiver.host, receiver.port
+        listener = entity.make_server(address, ssl_context=context, evt_handlers=handlers, server_class=Listener)  # type: ignore[arg-type]
+        _serve(runtime, cast(Listener, listener))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url, text
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.orm import Session
 
 from lungscreen.errors import RefusedError, SetupError, UnavailableError
@@ -15,6 +16,10 @@ from lungscreen.errors import RefusedError, SetupError, UnavailableError
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_TIMEOUT_S = 60
 PAST_A_LIMIT = "54000"
+SPENT_CONNECTION = (
+    "25006",  # read-only: a failover has made this server a standby
+    "25P03",  # ended for idling in a transaction
+)
 WRITE_LOCK = 0x6C756E67
 # A client that vanishes or stalls must not keep the write lock.
 POSTGRES_OPTIONS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000}
@@ -40,6 +45,8 @@ class Database:
         if self.file:
             event.listen(self.engine, "connect", _configure)
             event.listen(self.engine, "begin", _begin)
+        else:
+            event.listen(self.engine, "handle_error", _drop_spent_connections)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -88,10 +95,18 @@ def now(session: Session) -> float:
 def _outages() -> Iterator[None]:
     try:
         yield
-    except exc.OperationalError as error:
+    except exc.DBAPIError as error:
         if getattr(error.orig, "sqlstate", None) == PAST_A_LIMIT:
             raise RefusedError("an ID or UID is too long to be stored") from error
-        raise UnavailableError("the database does not answer, or its disk is full") from error
+        if isinstance(error, exc.OperationalError) or error.connection_invalidated:
+            raise UnavailableError("the database does not answer, is read-only, or its disk is full") from error
+        raise
+
+
+def _drop_spent_connections(context: ExceptionContext) -> None:
+    """This empties the pool too, so that the next try looks for the primary anew."""
+    if getattr(context.original_exception, "sqlstate", None) in SPENT_CONNECTION:
+        context.is_disconnect = True
 
 
 def _configure(connection: Any, record: object) -> None:

@@ -1,6 +1,7 @@
 """Celery on Redis. A message only wakes a worker: what to do next is always read from the database."""
 
 import logging
+import ssl
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from kombu.exceptions import OperationalError
 
 WAKE = "lungscreen.wake"
 ALIVE_SECONDS = 15
+VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 log = logging.getLogger(__name__)
 
 
@@ -25,6 +27,8 @@ class Queues:
             worker_enable_remote_control=False,
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,
+            # Left to itself, Celery checks no certificate. Options in the URL, such as ssl_ca_certs, replace these.
+            broker_use_ssl=VERIFIED if url.lower().startswith("rediss:") else False,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},

@@ -1,10 +1,12 @@
 """The hospital's systems, from the TOML file in LUNGSCREEN_SITE. Requests can name these, and nothing else."""
 
+import base64
 import ipaddress
 import os
 import re
 import ssl
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -25,6 +27,7 @@ from lungscreen.reporting.exports import DICOM_FORMATS, DicomObject
 from lungscreen.reporting.issue import Sender
 
 EVENTS = "amqp"  # the destination that `[amqp]` adds
+BASE64_SECRET = "whsec_"  # the prefix of Standard Webhooks
 AE_TITLE = r"[ -?A-\[\]-~]{1,16}"
 AeTitle = Annotated[str, StringConstraints(strip_whitespace=True, pattern=f"^{AE_TITLE}$")]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
@@ -81,12 +84,30 @@ class TcpPeer(Record):
     tls: Tls | None = None
 
 
-class WebPeer(Record):
+class Endpoint(Record):
     url: Url
+    tls: Tls = Tls()
+
+
+class OAuth(Endpoint):
+    """A token endpoint, and our client credentials there."""
+
+    client_id: str
+    client_secret: SecretStr
+    scope: str | None = None
+
+
+class WebPeer(Endpoint):
     token: SecretStr | None = None
     username: str | None = None
     password: SecretStr | None = None
-    tls: Tls = Tls()
+    oauth: OAuth | None = None
+
+    @model_validator(mode="after")
+    def _has_one_log_in(self) -> Self:
+        if self.oauth and (self.token or self.username):
+            raise ValueError("oauth takes the place of a token or username: remove one")
+        return self
 
 
 class DimsePeer(TcpPeer):
@@ -131,6 +152,21 @@ class Hl7(TcpPeer, Receiving):
 class Webhook(WebPeer, Receiving):
     kind: Literal["webhook"]
     secret: SecretStr = Field(min_length=16)
+
+    @property
+    def key(self) -> bytes:
+        secret = self.secret.get_secret_value()
+        if not secret.startswith(BASE64_SECRET):
+            return secret.encode()
+        encoded = secret.removeprefix(BASE64_SECRET).rstrip("=")
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+
+    @model_validator(mode="after")
+    def _has_a_key(self) -> Self:
+        with suppress(ValueError):
+            if self.key:
+                return self
+        raise ValueError(f"a secret that starts with {BASE64_SECRET} must go on in base64")
 
 
 class Amqp(Receiving):

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from pydicom import Dataset
 
+from lungscreen.errors import SetupError
 from lungscreen_services.runtime.site import DicomwebPeer, DimsePeer
 
 RETURN_KEYS = (
@@ -13,19 +14,23 @@ RETURN_KEYS = (
     "NumberOfStudyRelatedInstances",
 )
 MAX_MATCHES = 1000
-TIMEOUT_S = 30
 
 
 class ArchiveClient(Protocol):
     def check(self) -> None: ...
 
     def find(self, keys: Mapping[str, str]) -> list[Dataset]:
-        """Studies, with the RETURN_KEYS that the archive knows."""
+        """Studies, with the RETURN_KEYS that the archive knows. It may cut a long list short without saying so."""
 
-    def retrieve(self, study: Dataset, take: Callable[[bytes], object]) -> None:
-        """Returns once all of a found study has gone to `take`, or to our receiver."""
+    def retrieve(self, study: Dataset, take: Callable[[bytes], object]) -> bool:
+        """Hands a found study to `take`, or to our receiver. False if the archive left some instances out."""
 
     def store(self, objects: Sequence[Dataset]) -> None: ...
+
+
+def check_match_count(name: str, count: int) -> None:
+    if count > MAX_MATCHES:
+        raise SetupError(f"{name} has more than {MAX_MATCHES:,} matches")
 
 
 def open_archive(name: str, peer: DimsePeer | DicomwebPeer, our_title: str) -> ArchiveClient:

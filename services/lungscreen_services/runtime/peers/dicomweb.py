@@ -8,40 +8,33 @@ import requests
 from dicomweb_client import DICOMwebClient
 from pydicom import Dataset
 
-from lungscreen.errors import SetupError, UnavailableError
-from lungscreen.imaging.dicom.headers import PARSE_ERRORS
-from lungscreen_services.runtime.peers.archives import MAX_MATCHES, RETURN_KEYS
-from lungscreen_services.runtime.peers.web import credentials, failure
+from lungscreen.errors import SetupError
+from lungscreen.imaging.dicom.headers import PARSE_ERRORS, plain
+from lungscreen_services.runtime.peers.archives import RETURN_KEYS, check_match_count
+from lungscreen_services.runtime.peers.credentials import logged_in
+from lungscreen_services.runtime.peers.stow import check_stored, stow_request
 from lungscreen_services.runtime.site import DicomwebPeer
 
 AS_STORED = (("application/dicom", "*"),)
+PAGE = 100  # Azure refuses a limit above 200
 TIMEOUT_S = 300  # some servers gather a whole study before they send any of it
 
 
 class DicomwebClient:
     def __init__(self, name: str, peer: DicomwebPeer) -> None:
-        self._name, self._peer = name, peer
+        self._name = name
+        self._peer = peer
+        self._url = peer.url.rstrip("/")
 
     @contextmanager
     def _client(self) -> Iterator[DICOMwebClient]:
-        tls = self._peer.tls
-        with requests.Session() as session:
-            # Neither the environment's proxy nor a redirect may take patients' data elsewhere.
-            session.trust_env, session.max_redirects, session.verify = False, 0, str(tls.ca) if tls.ca else True
-            session.cert = (str(tls.certificate), str(tls.key or tls.certificate)) if tls.certificate else None
-            session.headers.update(credentials(self._peer))
-            client = DICOMwebClient(self._peer.url.rstrip("/"), session, timeout=TIMEOUT_S)
+        with logged_in(self._name, self._peer) as session:
+            client = DICOMwebClient(self._url, session, timeout=TIMEOUT_S)
             client.set_http_retry_params(retry=False)
             try:
                 yield client
-            except (requests.HTTPError, requests.TooManyRedirects) as error:
-                raise failure(self._name, getattr(error.response, "status_code", 500)) from error
-            except requests.JSONDecodeError as error:
-                raise SetupError(f"{self._name} does not answer as DICOMweb: check its url") from error
-            except requests.RequestException as error:
-                raise UnavailableError(f"{self._name} does not answer, or broke off") from error
             except PARSE_ERRORS as error:
-                if isinstance(error, OSError) and error.errno:
+                if isinstance(error, requests.RequestException) or (isinstance(error, OSError) and error.errno):
                     raise
                 raise SetupError(f"{self._name} gave an answer that cannot be read") from error
 
@@ -49,21 +42,32 @@ class DicomwebClient:
         self.find({"StudyInstanceUID": "2.25.0"})
 
     def find(self, keys: Mapping[str, str]) -> list[Dataset]:
+        """A server may send short pages, or ignore the offset, so only a page with nothing new is the last."""
+        found: dict[str, Dataset] = {}
+        offset = 0
         with self._client() as client:
-            matches = client.search_for_studies(limit=MAX_MATCHES, fields=RETURN_KEYS, search_filters=dict(keys))
-            return [Dataset.from_json(match) for match in matches]
+            while True:
+                page = client.search_for_studies(
+                    limit=PAGE, offset=offset, fields=RETURN_KEYS, search_filters=dict(keys)
+                )
+                studies = {plain(study, "StudyInstanceUID"): study for study in map(Dataset.from_json, page)}
+                if studies.keys() <= found.keys():
+                    return list(found.values())
+                found |= studies
+                offset += len(page)
+                check_match_count(self._name, len(found))
 
-    def retrieve(self, study: Dataset, take: Callable[[bytes], object]) -> None:
+    def retrieve(self, study: Dataset, take: Callable[[bytes], object]) -> bool:
         count = 0
         with self._client() as client:
             for instance in client.iter_study(study.StudyInstanceUID, AS_STORED):
                 instance.save_as(file := io.BytesIO())
                 take(file.getvalue())
                 count += 1
-        if count < (expected := int(study.get("NumberOfStudyRelatedInstances") or 0)):
-            raise SetupError(f"{self._name} sent {count} of the study's {expected} instances")
+            return count >= int(study.get("NumberOfStudyRelatedInstances") or 0)
 
     def store(self, objects: Sequence[Dataset]) -> None:
-        with self._client() as client:
-            if failed := client.store_instances(objects).get("FailedSOPSequence"):
-                raise SetupError(f"{self._name} refused {len(failed)} of {len(objects)} objects")
+        body, headers = stow_request(objects)
+        with logged_in(self._name, self._peer) as session:
+            response = session.post(f"{self._url}/studies", body, headers=headers, timeout=TIMEOUT_S)
+        check_stored(self._name, objects, response)

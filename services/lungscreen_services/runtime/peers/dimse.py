@@ -9,15 +9,14 @@ from pydicom import Dataset, uid
 from pynetdicom import AE, _config, evt, sop_class
 
 from lungscreen.errors import SetupError, UnavailableError
-from lungscreen_services.runtime.peers.archives import MAX_MATCHES, RETURN_KEYS, TIMEOUT_S
+from lungscreen_services.runtime.peers import statuses
+from lungscreen_services.runtime.peers.archives import RETURN_KEYS, check_match_count
 from lungscreen_services.runtime.site import DimsePeer
 
 FIND = sop_class.StudyRootQueryRetrieveInformationModelFind  # type: ignore[attr-defined]
 MOVE = sop_class.StudyRootQueryRetrieveInformationModelMove  # type: ignore[attr-defined]
 VERIFICATION = "1.2.840.10008.1.1"
-PENDING = (0xFF00, 0xFF01)
-STORED = (0x0000, 0x0111, 0xB000, 0xB006, 0xB007)  # 0111: it has this instance already
-UNKNOWN_DESTINATION = 0xA801
+TIMEOUT_S = 30
 SILENT_MOVE_S = 600  # an archive need not report progress, and may have to recall from tape
 
 _config.LOG_HANDLER_LEVEL = "none"
@@ -28,6 +27,7 @@ def without_delay(event: Any) -> None:
     """Otherwise each small answer waits for the peer's acknowledgement, and images are read 4 KiB at a time."""
     connection = event.assoc.dul.socket
     connection.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.socket.settimeout(event.assoc.network_timeout)  # or half a PDU would hold the association for ever
 
     def receive(size: int) -> bytearray:
         data = bytearray()
@@ -91,38 +91,42 @@ class DimseClient:
         return int(status.Status)
 
     def _failure(self, request: str, code: int) -> Exception:
-        if code == UNKNOWN_DESTINATION:
+        if code == statuses.UNKNOWN_DESTINATION:
             return SetupError(f"{self._name} does not know where {self._our_title} is: add it as a move destination")
-        return SetupError(f"{self._name} answers {request} with status {code:04X}")
+        if request == "C-MOVE" and code == statuses.CANNOT_MOVE:
+            return UnavailableError(f"{self._name} is busy, or cannot reach {self._our_title}: its status is A702")
+        return statuses.status_error(self._name, request, code)
 
     def check(self) -> None:
         with self._association([VERIFICATION]) as association:
-            if code := self._code(association.send_c_echo()):
+            if not statuses.is_done(code := self._code(association.send_c_echo())):
                 raise self._failure("C-ECHO", code)
 
     def find(self, keys: Mapping[str, str]) -> list[Dataset]:
         found = []
         with self._association([FIND]) as association:
             for status, match in association.send_c_find(_query({**dict.fromkeys(RETURN_KEYS), **keys}), FIND):
-                if (code := self._code(status)) in PENDING and match is not None:
+                code = self._code(status)
+                is_cut_short = code == statuses.CANCELLED and bool(found)  # as Orthanc ends a list at its limit
+                if code in statuses.PENDING and match is not None:
                     found.append(match)
-                elif code:
+                    check_match_count(self._name, len(found))
+                elif not statuses.is_done(code) and not is_cut_short:
                     raise self._failure("C-FIND", code)
-                if len(found) > MAX_MATCHES:
-                    raise SetupError(f"{self._name} has more than {MAX_MATCHES:,} matches")
         return found
 
-    def retrieve(self, study: Dataset, take: Callable[[bytes], object]) -> None:
+    def retrieve(self, study: Dataset, take: Callable[[bytes], object]) -> bool:
         query = _query({"StudyInstanceUID": study.StudyInstanceUID})
         with self._association([MOVE], SILENT_MOVE_S) as association:
             for status, _ in association.send_c_move(query, self._our_title, MOVE):
                 code = self._code(status)
-                only_warned = code == 0xB000 and not status.get("NumberOfFailedSuboperations")
-                if code not in (0, *PENDING) and not only_warned:
+                if code not in statuses.PENDING and not statuses.is_done(code):
                     raise self._failure("C-MOVE", code)
+            return not status.get("NumberOfFailedSuboperations")
 
     def store(self, objects: Sequence[Dataset]) -> None:
         with self._association(each.SOPClassUID for each in objects) as association:
             for each in objects:
-                if (code := self._code(association.send_c_store(each))) not in STORED:
+                code = self._code(association.send_c_store(each))
+                if not statuses.is_done(code) and code not in statuses.ALREADY_STORED:
                     raise self._failure("C-STORE", code)
