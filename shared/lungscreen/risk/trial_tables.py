@@ -74,10 +74,11 @@ def _nodule(row: Row) -> RiskNodule:
     # Whichever column it was typed in, the longer axis is the long one.
     axes = sorted(filter(None, (row.number(column, 0, 1000) for column in ("long_mm", "short_mm"))), reverse=True)
     long_mm, short_mm = [*axes, None, None][:2]
+    kind = row.choice("attenuation", ATTENUATIONS)
     return RiskNodule(
         long_mm,
         short_mm,
-        type=row.choice("attenuation", ATTENUATIONS),
+        type=kind,
         margin=row.choice("margin", MARGINS),
         location=row.choice("lobe", LOCATIONS),
         preexisting=row.yes_no("preexisting"),

@@ -103,7 +103,7 @@ class DimseClient:
                 raise self._failure("C-ECHO", code)
 
     def find(self, keys: Mapping[str, str]) -> list[Dataset]:
-        found = []
+        found: list[Dataset] = []
         with self._association([FIND]) as association:
             for status, match in association.send_c_find(_query({**dict.fromkeys(RETURN_KEYS), **keys}), FIND):
                 code = self._code(status)
