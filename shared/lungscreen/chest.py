@@ -33,7 +33,7 @@ class Chest:
         if thickness and step > max(MAX_STEP_PER_THICKNESS * thickness, HARMLESS_STEP_MM):
             raise RefusedError(f"there are gaps between the slices: {thickness:g} mm every {step:.1f} mm")
         inspection = Inspection(volume)
-        grey = resample_grey(volume, volume.grid.respaced(1.0))
+        grey = resample_grey(volume, inspection.field.respaced(1.0))
         with inspection.naming_damage():
             lungs = find_lungs(grey)
         return cls(volume, grey, lungs, series, soundness=inspection.with_lungs(lungs.sides))

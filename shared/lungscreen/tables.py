@@ -27,6 +27,10 @@ NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE
 T = TypeVar("T")
 
 
+class MissingColumnsError(InputError):
+    """No line of a table names all the columns that it needs."""
+
+
 def normalise(word: str) -> str:
     """`Long (mm)`, `long-mm` and `LongMm` are all `longmm`."""
     return re.sub(r"[\W_]+", "", word.casefold())
@@ -202,7 +206,7 @@ def parse_table(
         raise InputError(f'{name} is not UTF-8 text: save it as "CSV UTF-8" or as xlsx') from None
     except (csv.Error, zipfile.BadZipFile, zlib.error, OSError, EOFError, KeyError, SyntaxError, ValueError) as error:
         raise InputError(f"{name} is damaged, or is not a CSV or xlsx table") from error
-    raise InputError(f"{name} has no header line with the columns it needs; missing: {', '.join(missing)}")
+    raise MissingColumnsError(f"{name} has no header line with the columns it needs; missing: {', '.join(missing)}")
 
 
 def read_table(

@@ -78,9 +78,10 @@ def build_parser() -> argparse.ArgumentParser:
     erase = command("erase", "keeping:erase", "remove everything about one patient")
 
     for each, count in ((run, "+"), (submit, "*")):
-        each.add_argument("paths", nargs=count, type=Path, metavar="PATH", help="a folder, zip, DICOM file or NIfTI")
+        each.add_argument("paths", nargs=count, type=Path, metavar="PATH", help="a folder, an archive or an image file")
         each.add_argument("--json", action="store_true", help="print each study as one line of JSON")
-        each.add_argument("--nodules", type=Path, metavar="FILE", help="points (CSV, xlsx) or masks (SEG, NIfTI)")
+        each.add_argument("--nodules", type=Path, metavar="FILE", help="points or masks, in place of the finder")
+        each.add_argument("--coordinates", type=str.lower, choices=("lps", "ras"), help="of the points (default: lps)")
         each.add_argument("--patients", type=Path, metavar="FILE", help="a table of clinical facts by patient_id")
     for each in (run, submit, cases):
         each.add_argument("--lung-rads", choices=("2022", "1.1"), help="the version (default: 2022)")

@@ -1,11 +1,13 @@
 """`lungscreen run` and `lungscreen demo`: every stage in this process."""
 
+import json
 import math
 import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -16,6 +18,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 from lungscreen.errors import LungscreenError, RefusedError
 from lungscreen.files import write_file
 from lungscreen.follow_up.folders import IMAGERY_FOLDER, PriorFolder
+from lungscreen.identifiers import derived_uid
 from lungscreen.imagery import save_region, save_views
 from lungscreen.imaging.studies import Study, find_studies
 from lungscreen.inference.backend import Backend, open_backend
@@ -38,6 +41,15 @@ from lungscreen_services.runtime.stages import STAGES
 EXPORT_FOLDER = "export"
 
 
+def study_folder(out: Path, study: Study) -> Path:
+    """Named by the study's UID, unless another patient's report lies there: some de-identifiers give all one UID."""
+    folder = out / study.folder_name
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if study.patient.id and json.loads((folder / "result.json").read_bytes())["patient"]["id"] != study.patient.id:
+            return out / derived_uid(f"{study.uid} {study.patient.id}".encode())
+    return folder
+
+
 @dataclass
 class Batch:
     out: Path
@@ -49,7 +61,7 @@ class Batch:
     formats: Sequence[str] = ()
 
     def screen(self, study: Study, on_stage: Callable[[str], None]) -> Result | Refusal:
-        folder = self.out / study.folder_name
+        folder = study_folder(self.out, study)
         try:
             result, imagery = analyse(study, self.options, self.backend, on_stage)
             on_stage("report")
@@ -108,7 +120,7 @@ def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | 
         rows.append(
             (*who, content["category"], " ".join([content["summary"], *content["warnings"]]), percent(outcome.risk.ann))
         )
-        reports.append(out / study.folder_name / "report.pdf")
+        reports.append(study_folder(out, study) / "report.pdf")
     print_table(("Patient", "Date", "Lung-RADS", "Finding", "1-year risk"), rows)
     for report in reports:
         say(f"Report: {report}")
@@ -134,7 +146,7 @@ def run(arguments: Namespace) -> int:
     settings = load_settings()
     options = Options(
         policy=settings.policy(arguments.lung_rads),
-        given=read_given(arguments.nodules) if arguments.nodules else (),
+        given=read_given(arguments.nodules, arguments.coordinates) if arguments.nodules else (),
         patients=read_patients(arguments.patients) if arguments.patients else {},
     )
     priors = PriorFolder(arguments.prior) if arguments.prior else None

@@ -13,7 +13,8 @@ from typing import IO, Any
 from urllib.parse import quote
 
 from lungscreen.errors import InputError
-from lungscreen.imaging.sources import walk
+from lungscreen.imaging.sources import is_archive
+from lungscreen.imaging.volume_files import files_of
 from lungscreen.tables import read_table
 from lungscreen_services.cli.batch import follow, items_of, print_states, save_summary
 from lungscreen_services.cli.client import Client
@@ -34,15 +35,20 @@ def _listed(table: Path) -> Iterator[Path | dict[str, str]]:
         yield table.parent / cells["path"] if "path" in cells and "folder" not in cells else cells
 
 
+def _is_archive(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return is_archive(stream)
+
+
 @contextmanager
 def _as_files(path: Path) -> Iterator[list[tuple[str, tuple[str, IO[bytes]]]]]:
-    """Zips go as they are, since the service opens no zip inside a zip. Everything else goes in one."""
+    """Archives go as they are, since the service opens none inside another. Everything else goes in one."""
     with ExitStack() as stack:
         bundle = stack.enter_context(tempfile.TemporaryFile())
         files: list[tuple[str, tuple[str, IO[bytes]]]] = []
         with zipfile.ZipFile(bundle, "w", strict_timestamps=False) as archive:
-            for file in walk(path):
-                if zipfile.is_zipfile(file):
+            for file in files_of(path):
+                if _is_archive(file):
                     files.append(("files", ("study.zip", stack.enter_context(file.open("rb")))))
                 else:
                     archive.write(file, file.relative_to(path if path.is_dir() else path.parent))
@@ -51,7 +57,9 @@ def _as_files(path: Path) -> Iterator[list[tuple[str, tuple[str, IO[bytes]]]]]:
 
 def _upload(client: Client, path: Path, arguments: Namespace, batch_id: str | None) -> State:
     query = {"lung_rads": arguments.lung_rads, "urgent": arguments.urgent, "batch": batch_id}
-    extra = [("nodules", (arguments.nodules.name, arguments.nodules.read_bytes()))] if arguments.nodules else []
+    query["coordinates"] = arguments.coordinates
+    given = files_of(arguments.nodules) if arguments.nodules else ()
+    extra = [("nodules", (file.name, file.read_bytes())) for file in given]
     try:
         with _as_files(path) as files:
             options = {"files": [*files, *extra], "params": {name: value for name, value in query.items() if value}}
@@ -80,6 +88,8 @@ def submit(arguments: Namespace) -> int:
         raise InputError("there is nothing to submit: give a PATH, --accession, --study-uid, or a --list with lines")
     if (orders and arguments.nodules) or (arguments.summary and not arguments.wait):
         raise InputError("--nodules goes with uploads only, and --summary with --wait")
+    if arguments.nodules and not arguments.nodules.is_file():
+        raise InputError(f"{arguments.nodules} is not a file")
     client, batch_id = Client(arguments.url), None
     if arguments.patients:
         client.call("POST", "/v1/patients/table", content=arguments.patients.read_bytes())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lungscreen.errors import RefusedError, UnavailableError
 from lungscreen.imaging import limits
-from lungscreen.imaging.sources import walk
+from lungscreen.imaging.volume_files import files_of
 from lungscreen_services.runtime.context import Runtime
 from lungscreen_services.runtime.orders import Order
 
@@ -16,7 +16,7 @@ def copy_files(runtime: Runtime, order: Order, target: Path) -> None:
         raise UnavailableError(f"the folder {order.folder} is not there")
     path, files, size = root / str(order.path), list[Path](), 0
     try:
-        for file in (path, *walk(path)) if path.resolve().is_relative_to(root) else [path]:
+        for file in (path, *files_of(path)) if path.resolve().is_relative_to(root) else [path]:
             if not file.resolve().is_relative_to(root):
                 raise RefusedError(f"a link leads out of the folder {order.folder}")
             if file.is_file() and file not in files[:1]:

@@ -36,6 +36,7 @@ LABEL = "What the batch's summary calls this upload, percent-encoded. A header, 
 FILE = {"type": "string", "format": "binary"}
 UPLOAD_BODY = {
     "application/zip": {"schema": FILE},
+    "application/x-tar": {"schema": FILE},
     "multipart/form-data": {
         "schema": {"type": "object", "properties": {"files": {"type": "array", "items": FILE}, "nodules": FILE}}
     },
@@ -68,10 +69,11 @@ async def submit(
     runtime: Service,
     lung_rads: Version | None = None,
     urgent: bool = False,
+    coordinates: Literal["lps", "ras"] | None = None,
     batch: str | None = None,
     label: Annotated[str, Header(alias="X-Label", max_length=3000, description=LABEL)] = "",
 ) -> Accepted:
-    """A zip as the body, or multipart files. Further studies in the upload get ids of their own, under `related`."""
+    """A zip or tar as the body, or multipart files. Further studies in it get ids of their own, under `related`."""
     study_id = new_id()
 
     def check_room() -> None:
@@ -98,7 +100,7 @@ async def submit(
 
     await to_thread.run_sync(check_room)
     with runtime.store.scratch() as folder:
-        await receive_upload(request, folder)
+        await receive_upload(request, folder, coordinates)
         await to_thread.run_sync(runtime.store.take, folder, study_key(study_id))
     await to_thread.run_sync(record)
     response.headers["Location"] = f"/v1/studies/{study_id}"

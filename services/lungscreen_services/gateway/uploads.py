@@ -1,6 +1,7 @@
 """Streaming a request's files to disk. Names that the client chose never become paths."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO
@@ -11,11 +12,13 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from lungscreen.imaging import limits
-from lungscreen.imaging.nifti import is_nifti
+from lungscreen.imaging.unread import is_known_by_name
+from lungscreen.imaging.volume_files import DATA_ENDING, DETACHED_ENDINGS, volume_stem
 from lungscreen_services.runtime.store import files_in
-from lungscreen_services.runtime.study_files import GIVEN, UPLOAD
+from lungscreen_services.runtime.study_files import COORDINATES, GIVEN, UPLOAD
 
 NODULES_FIELD = b"nodules"
+MAX_NAME_BYTES = 200
 MAX_PART_HEADER_BYTES = 16_384
 
 
@@ -95,29 +98,50 @@ async def receive_parts(
         raise HTTPException(400, "the multipart body is malformed or cut short")
 
 
-def _name_in_form(number: int, headers: bytes) -> str:
-    disposition = re.search(rb"^content-disposition:?(.*)$", headers, re.IGNORECASE | re.MULTILINE)
-    options = parse_options_header(disposition[1] if disposition else b"")[1]
-    if b"filename" not in options:
-        raise HTTPException(400, "every part of the form must be a file")
-    name = re.split(r"[/\\]", options[b"filename"].decode(errors="replace"))[-1]
-    if options.get(b"name") == NODULES_FIELD:
+class _Form:
+    """Names a form's files. A header and its data file must end up side by side, under like names."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._seen: Counter[str] = Counter()
+
+    def _nth(self, name: str) -> int:
+        self._seen[name.lower()] += 1
+        return self._seen[name.lower()]
+
+    def _given(self, number: int, name: str) -> str:
+        if data := DATA_ENDING.search(name):
+            return f"nodules-pair-{self._nth('/data')}{data[0]}"
+        if name.lower().endswith(DETACHED_ENDINGS):
+            return f"nodules-pair-{self._nth('/header')}{Path(name).suffix}"
         ending = re.search(r"(\.nii|\.csv)?(\.gz)?$", name.lower())
-        return f"{GIVEN}/nodules-{number}{ending[0] if ending else ''}"
-    if is_nifti(name):  # its name is all that says whose it is
-        safe = re.sub(r"[^\w .-]", "_", name)[-60:]
-        return f"{UPLOAD}/nifti-{number}/{safe}"
-    return f"{UPLOAD}/{number:06}"
+        return f"nodules-{number}{ending[0] if ending else ''}"
+
+    def place(self, number: int, headers: bytes) -> Path:
+        disposition = re.search(rb"^content-disposition:?(.*)$", headers, re.IGNORECASE | re.MULTILINE)
+        options = parse_options_header(disposition[1] if disposition else b"")[1]
+        if b"filename" not in options:
+            raise HTTPException(400, "every part of the form must be a file")
+        name = re.split(r"[/\\]", options[b"filename"].decode(errors="replace"))[-1]
+        if options.get(b"name") == NODULES_FIELD:
+            return self._folder / GIVEN / self._given(number, name)
+        # A volume file's name is all that says whose it is.
+        if volume_stem(name) is not None or DATA_ENDING.search(name) or is_known_by_name(name):
+            safe = re.sub(r"[^\w .-]", "_", name).encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
+            return self._folder / UPLOAD / f"named-{self._nth(safe)}" / safe
+        return self._folder / UPLOAD / f"{number:06}"
 
 
-async def receive_upload(request: Request, folder: Path) -> None:
+async def receive_upload(request: Request, folder: Path, coordinates: str | None = None) -> None:
     """Into the folder, laid out as a study's is in the store."""
     (folder / UPLOAD).mkdir()
     if content_type(request)[0] == b"multipart/form-data":
-        await receive_parts(request, lambda number, headers: folder / _name_in_form(number, headers))
+        await receive_parts(request, _Form(folder).place)
     else:
         with (folder / UPLOAD / "body").open("wb") as file:
             async for chunk in request.stream():
                 await to_thread.run_sync(file.write, chunk)
+    if coordinates and (folder / GIVEN).is_dir():
+        (folder / GIVEN / COORDINATES).write_text(coordinates)
     if not any(path.stat().st_size for path in (await to_thread.run_sync(files_in, folder / UPLOAD)).values()):
         raise HTTPException(400, "the upload is empty: send a zip as the body, or files as a multipart form")

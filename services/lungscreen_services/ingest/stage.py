@@ -1,10 +1,12 @@
 import uuid
+from contextlib import ExitStack
 
 from sqlalchemy.orm import Session
 
 from lungscreen.errors import InputError, RefusedError
 from lungscreen.imaging.studies import find_studies
 from lungscreen.nodules.given import check_owners
+from lungscreen_services.ingest.archives import repack_tars
 from lungscreen_services.runtime.context import Runtime
 from lungscreen_services.runtime.database import now
 from lungscreen_services.runtime.endings import settle
@@ -17,7 +19,10 @@ from lungscreen_services.runtime.study_files import save_plan
 
 def handle(runtime: Runtime, job: Job) -> Commit:
     files, settings, plan_name = runtime.files(job.row), runtime.settings, f"plan-{job.lease}.json"
-    with files.upload() as upload:
+    with ExitStack() as stack:
+        upload = stack.enter_context(files.upload())
+        if not job.row.inbox_id and repack_tars(runtime, files.upload_key, upload):
+            upload = stack.enter_context(files.upload())
         studies = sorted(find_studies([upload]), key=lambda study: study.refusal is not None)
     try:
         if given := files.given():

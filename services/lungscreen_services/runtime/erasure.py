@@ -4,6 +4,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +15,7 @@ from lungscreen.errors import InputError
 from lungscreen.follow_up.identity import disagreements
 from lungscreen.imaging.dicom.description import describe_exam
 from lungscreen.imaging.dicom.headers import MAGIC_BYTES, PARSE_ERRORS, looks_like_dicom, read_header
-from lungscreen.imaging.nifti import is_nifti, nifti_stem
+from lungscreen.imaging.volume_files import volume_stem
 from lungscreen.records import Result
 from lungscreen_services.runtime.audit import audit
 from lungscreen_services.runtime.context import Runtime
@@ -30,6 +31,8 @@ from lungscreen_services.runtime.schema import (
 from lungscreen_services.runtime.store import files_in, study_key
 from lungscreen_services.runtime.studies import finish
 from lungscreen_services.runtime.study_files import GIVEN, UPLOAD
+
+Place = tuple[Path, int | None]  # a file, and a member of it
 
 
 def _studies_of(session: Session, patient_id: str, only: Collection[str]) -> list[StudyRow]:
@@ -47,8 +50,8 @@ def _studies_of(session: Session, patient_id: str, only: Collection[str]) -> lis
 
 def _may_stay(stream: IO[bytes], name: str, patient_id: str) -> bool:
     """Only what is plainly another patient's image: an index or a stray file may name anyone."""
-    if is_nifti(name):
-        return nifti_stem(Path(name).name) != patient_id
+    if (stem := volume_stem(Path(name).name)) is not None:
+        return stem != patient_id
     try:
         header, pixels = read_header(stream) if looks_like_dicom(stream.read(MAGIC_BYTES)) else (None, None)
     except (InputError, *PARSE_ERRORS):
@@ -56,30 +59,41 @@ def _may_stay(stream: IO[bytes], name: str, patient_id: str) -> bool:
     return bool(header and pixels and describe_exam(header)[0].id != patient_id)
 
 
-def _copy_without(source: Path, target: Path, patient_id: str) -> None:
+def _copy_without(source: Path, target: Path, patient_id: str, kept: Collection[Place]) -> None:
     """What goes leaves an empty member, since others' plans count members by place. Folders' names go too."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         for place, entry in enumerate(old.infolist()):
             with old.open(entry) as stream:
-                if not _may_stay(stream, entry.filename, patient_id):
+                if (source, place) not in kept and not _may_stay(stream, entry.filename, patient_id):
                     new.writestr(f"{place}/", b"")
                     continue
                 stream.seek(0)
-                name = f"{place}/{Path(entry.filename).name}" if is_nifti(entry.filename) else str(place)
+                name = f"{place}/{Path(entry.filename).name}" if volume_stem(entry.filename) else str(place)
                 with new.open(name, "w", force_zip64=True) as member:
                     shutil.copyfileobj(stream, member)
 
 
-def _remove_from_upload(runtime: Runtime, upload_id: str, patient_id: str) -> None:
+def _volume_files(runtime: Runtime, rows: Collection[StudyRow], upload: Path) -> set[Place]:
+    """Only a study's plan says whose a data file is."""
+    places = set()
+    for row in rows:
+        with suppress(FileNotFoundError):  # a study that ingest refused has none
+            plan = runtime.files(row).plan(upload)
+            places |= {(file.path, file.member) for file in (plan.volume_file, plan.data_file) if file}
+    return places
+
+
+def _remove_from_upload(runtime: Runtime, upload_id: str, patient_id: str, remaining: Collection[StudyRow]) -> None:
     store, prefix = runtime.store, study_key(upload_id, UPLOAD)
     with store.reading(prefix) as folder, store.writing(prefix) as rewritten:
+        kept = _volume_files(runtime, remaining, folder)
         for name, path in files_in(folder).items():
             with path.open("rb") as stream:
-                if _may_stay(stream, name, patient_id):
+                if (path, None) in kept or _may_stay(stream, name, patient_id):
                     continue
             try:
-                _copy_without(path, rewritten / name, patient_id)
+                _copy_without(path, rewritten / name, patient_id, kept)
             except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):  # no zip, or none that anyone can use
                 (rewritten / name).unlink(missing_ok=True)
                 store.delete(f"{prefix}/{name}")
@@ -94,7 +108,7 @@ def _remove_files(runtime: Runtime, rows: list[StudyRow], patient_id: str) -> No
         others = session.scalars(sharing).all()
     for upload_id in {row.upload_id for row in rows}:
         if remaining := [other for other in others if other.upload_id == upload_id]:
-            _remove_from_upload(runtime, upload_id, patient_id)
+            _remove_from_upload(runtime, upload_id, patient_id, remaining)
         else:
             store.delete(study_key(upload_id, UPLOAD))
         if not any(other.stage for other in remaining):

@@ -9,13 +9,16 @@ from pydantic import TypeAdapter
 from lungscreen.errors import InputError
 from lungscreen.imagery import Imagery, load_imagery, load_views
 from lungscreen.imaging.studies import Study
+from lungscreen.imaging.volume_files import DATA_ENDING
 from lungscreen.nodules.given import Given, read_given
+from lungscreen.nodules.points import SYSTEMS
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Result
 from lungscreen_services.runtime.schema import StudyRow
 from lungscreen_services.runtime.store import Store, study_key
 
 UPLOAD, GIVEN = "upload", "given"
+COORDINATES = "coordinates"  # among the given files: holds `lps` or `ras`
 _PLAN = TypeAdapter(Study)
 
 
@@ -40,7 +43,12 @@ class StudyFiles:
             yield from sorted(folder.glob("*"))
 
     def given(self) -> list[Given]:
-        return [nodule for file in self.given_files() for nodule in read_given(file)]
+        given: list[Given] = []
+        for file in self.given_files():
+            stated = file.with_name(COORDINATES)
+            if file != stated and not DATA_ENDING.search(file.name):
+                given += read_given(file, SYSTEMS[stated.read_text().upper()] if stated.exists() else None)
+        return given
 
     def plan(self, upload: Path = Path()) -> Study:
         """What ingest made of the upload. Its paths are stored relative, so the data folder can move."""

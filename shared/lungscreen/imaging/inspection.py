@@ -10,12 +10,15 @@ from lungscreen.errors import RefusedError
 from lungscreen.imaging.calibration import miscalibration
 from lungscreen.imaging.damage import MISPLACED, SEAM, Damage, damaged_slices, runs, sample
 from lungscreen.imaging.damaged_parts import damaged_parts
-from lungscreen.imaging.posture import check_posture
-from lungscreen.imaging.volume import Patch, Volume, bounding_box
+from lungscreen.imaging.posture import Posture, check_posture
+from lungscreen.imaging.volume import Grid, Patch, Volume, as_point, bounding_box
 
 MIN_SOUND_SHARE = 0.2
 MOST_NAMED = 4
 NEAR_LUNGS_MM = 5.0
+EDGE_MM = 4.0
+MAX_FIELD_MM = 650
+CHEST_FIELD_MM = 600  # holds both lungs, even when it is centred on one
 
 
 def in_words(damage: Sequence[Damage]) -> tuple[str, ...]:
@@ -37,12 +40,12 @@ class Soundness:
         return in_words(self.damage)
 
     def is_artefact(self, outline: Patch) -> bool:
-        """Whether most of a finding lies in pixels that are not the patient's."""
+        """Whether most of a finding lies in pixels that are not the patient's, or at their edge, which cuts vessels off."""
         garbled = [each.region for each in self.damage if each.what != SEAM]
         if not garbled:
             return False
         points = outline.grid.to_mm(np.argwhere(outline.values >= 0.5))
-        inside = [(np.abs(points - box.center_mm) <= box.extent_mm / 2).all(axis=1) for box in garbled]
+        inside = [(np.abs(points - box.center_mm) <= box.extent_mm / 2 + EDGE_MM).all(axis=1) for box in garbled]
         return bool(np.any(inside, axis=0).mean() > 0.5)
 
 
@@ -61,6 +64,17 @@ class Inspection:
         longest = max(runs(sound), key=lambda run: run.stop - run.start)
         in_plane = (slice(0, size) for size in self._samples.grid.shape[1:])
         self._doubts = check_posture(self._samples.cropped((longest, *in_plane)), volume.grid)
+
+    @property
+    def field(self) -> Grid:
+        """The scan's grid; of a scan far larger than a chest, the part around the lungs, which bounds the memory."""
+        grid = self._volume.grid
+        if (grid.extent_mm <= MAX_FIELD_MM).all():
+            return grid
+        chest = Posture(self._samples)
+        center = grid.origin_mm + chest.center_mm if chest.lungs.any() else grid.center_mm
+        size = np.where(grid.extent_mm > MAX_FIELD_MM, CHEST_FIELD_MM, 2 * MAX_FIELD_MM)
+        return grid.cropped(grid.box_of(Grid((1, 1, 1), as_point(size), as_point(center))))
 
     @property
     def _verdict(self) -> str:

@@ -1,65 +1,86 @@
-"""NIfTI images and masks."""
+"""NIfTI files."""
 
-import gzip
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from lungscreen.errors import RefusedError
-from lungscreen.imaging import limits
-from lungscreen.imaging.orientation import align_to_lps
-from lungscreen.imaging.sources import READ_ERRORS, Files, Source
-from lungscreen.imaging.volume import AIR_HU, Volume, to_hu
+from lungscreen.imaging.tar import decompressed
+from lungscreen.imaging.volume import Volume
+from lungscreen.imaging.voxels import Voxels, refusing_damage, slab_ranges
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+SPACING_TOLERANCE = 0.02
 
 
-def is_nifti(name: str) -> bool:
-    return name.lower().endswith((".nii", ".nii.gz"))
+def is_nifti(start: bytes) -> bool:
+    return start[344:348] == b"n+1\0" or start[4:8] == b"n+2\0"
 
 
-def nifti_stem(name: str) -> str:
-    return name[: name.lower().rindex(".nii")]
-
-
-def _load(stream: IO[bytes], name: str) -> Any:
+def _load(stream: IO[bytes]) -> Any:
     import nibabel
-
-    unpacked: Any = gzip.GzipFile(fileobj=stream) if name.lower().endswith(".gz") else stream
-    second_version = nibabel.Nifti2Header.may_contain_header(unpacked.read(nibabel.Nifti2Header.sizeof_hdr))
-    unpacked.seek(0)
-    kind = nibabel.Nifti2Image if second_version else nibabel.Nifti1Image
-    return kind.from_file_map(kind.make_file_map({"image": unpacked}), mmap=False)
-
-
-def read_nifti_array(stream: IO[bytes], name: str) -> tuple[np.ndarray, np.ndarray]:
-    """The values, and the affine from their indices to LPS mm."""
     from nibabel.spatialimages import HeaderDataError
     from nibabel.wrapstruct import WrapStructError
 
+    unpacked: Any = decompressed(stream)
+    start = unpacked.read(nibabel.Nifti2Header.sizeof_hdr)
+    unpacked.seek(0)
+    kind: Any = nibabel.Nifti2Image if nibabel.Nifti2Header.may_contain_header(start) else nibabel.Nifti1Image
     try:
-        image = _load(stream, name)
-        if len(image.shape) < 3 or any(size != 1 for size in image.shape[3:]):
-            raise RefusedError(f"the NIfTI must hold one 3D image, but its shape is {image.shape}")
-        if not (image.header["sform_code"] or image.header["qform_code"]):
-            raise RefusedError("the NIfTI has no orientation (sform or qform), so left cannot be told from right")
-        limits.check_voxels(image.shape)
-        values = np.asarray(image.dataobj).reshape(image.shape[:3], order="F")
-        mm_per_unit = MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1.0)
-    except (*READ_ERRORS, HeaderDataError, WrapStructError, ValueError, KeyError) as error:
-        raise RefusedError("the NIfTI file is truncated or damaged") from error
-    if values.dtype.kind not in "iuf":
+        return kind.from_file_map(kind.make_file_map({"image": unpacked}), mmap=False)
+    except (HeaderDataError, WrapStructError) as error:
+        raise ValueError from error
+
+
+def _in_words(spacing: np.ndarray) -> str:
+    return " × ".join(f"{side:.3g}" for side in spacing)
+
+
+def _is_placeholder(affine: np.ndarray) -> bool:
+    return np.array_equal(np.abs(affine), np.eye(4))
+
+
+def _affine(header: Any) -> np.ndarray:
+    """The sform, unless it is a mere placeholder. The file must not contradict it in size or in direction."""
+    sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
+    if sform is None and qform is None:
+        raise RefusedError("the NIfTI has no orientation (sform or qform), so left cannot be told from right")
+    if sform is None or (qform is not None and _is_placeholder(sform)):
+        return qform
+    steps, pixdim = np.linalg.norm(sform[:3, :3], axis=0), np.abs(header["pixdim"][1:4])
+    is_unset = np.isin(pixdim, (0, 1)).all()
+    # With a tilted gantry, pixdim may be the distance between the slices' planes.
+    same_volume = np.isclose(abs(np.linalg.det(sform[:3, :3])), np.prod(pixdim), SPACING_TOLERANCE)
+    agrees = np.isclose(steps, pixdim, SPACING_TOLERANCE)
+    if not (is_unset or agrees.all() or (agrees.sum() == 2 and same_volume)):
+        raise RefusedError(
+            f"the NIfTI contradicts itself: the voxel spacing is {_in_words(steps)} in its sform, "
+            f"but {_in_words(pixdim)} in its qform and pixdim; correct the one that is wrong"
+        )
+    if qform is not None and not _is_placeholder(qform) and (np.sum(sform * qform, axis=0)[:3] <= 0).any():
+        raise RefusedError("the NIfTI contradicts itself: its sform and qform give opposite orientations")
+    return sform
+
+
+def read_header(stream: IO[bytes]) -> Voxels:
+    image = _load(stream)
+    if len(image.shape) < 3 or any(size != 1 for size in image.shape[3:]):
+        raise RefusedError(f"the NIfTI must hold one 3D image, but its shape is {image.shape}")
+    if image.get_data_dtype().kind not in "iuf":
         raise RefusedError("the NIfTI holds colours or complex numbers, not one value a voxel")
-    affine = RAS_TO_LPS @ image.affine
-    affine[:3] *= mm_per_unit
-    return values, affine
+    affine = RAS_TO_LPS @ _affine(image.header)
+    affine[:3] *= MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1.0)
+    shape = image.shape[:3]
+
+    def slabs(_: IO[bytes]) -> Iterator[np.ndarray]:
+        return (image.dataobj[:, :, part].reshape(1, *shape[:2], -1, order="F") for part in slab_ranges(shape))
+
+    return Voxels(shape, affine, slabs)
 
 
-def read_nifti(source: Source | Path) -> Volume:
-    source = Source(source) if isinstance(source, Path) else source
-    with Files() as files, files.open(source) as stream:
-        values, affine = read_nifti_array(stream, source.name)
-    aligned = align_to_lps(to_hu(values.T).T, affine, AIR_HU)
-    return Volume(aligned.values, aligned.grid)
+def read_nifti(path: Path) -> Volume:
+    with refusing_damage("NIfTI"), path.open("rb") as stream:
+        return read_header(stream).volume(stream)

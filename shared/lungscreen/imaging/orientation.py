@@ -10,16 +10,30 @@ from lungscreen.imaging.volume import Grid, Patch, as_point
 ALIGNMENT_TOLERANCE_MM = 0.25
 
 
+def _nearest_axes(affine: np.ndarray) -> np.ndarray:
+    """The array's axes that run most nearly along z, y and x."""
+    steps = affine[:3, :3]
+    if not np.isfinite(affine).all() or abs(np.linalg.det(steps)) < 1e-9:
+        raise RefusedError("the position and orientation of the voxels are not valid")
+    nearest = np.abs(steps).argmax(axis=0)
+    if len(set(nearest)) < 3:
+        raise RefusedError("the slices are tilted by 45 degrees or more")
+    return np.argsort(-nearest)
+
+
+def empty_for(shape: tuple[int, ...], affine: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """An array laid out in memory so that `align_to_lps` need not copy it."""
+    axes = _nearest_axes(affine)
+    steps = affine[(2, 1, 0), axes]
+    grid = Grid(tuple(shape[axis] for axis in axes), as_point(np.abs(steps[::-1])), as_point(0))
+    limits.check_grid(grid)
+    return np.flip(np.empty(grid.shape, dtype), tuple(np.flatnonzero(steps < 0))).transpose(np.argsort(axes))
+
+
 def align_to_lps(values: np.ndarray, affine: np.ndarray, outside: int, order: int = 1) -> Patch:
     """`affine` takes the array's indices to LPS mm. Tilted or oblique voxels are resampled; others only reordered."""
     steps, origin = affine[:3, :3].astype(float), affine[:3, 3].astype(float)
-    if not np.isfinite(affine).all() or abs(np.linalg.det(steps)) < 1e-9:
-        raise RefusedError("the position and orientation of the voxels are not valid")
-    lengths = np.linalg.norm(steps, axis=0)
-    nearest = np.abs(steps / lengths).argmax(axis=0)
-    if len(set(nearest)) < 3:
-        raise RefusedError("the slices are tilted by 45 degrees or more")
-    axes = np.argsort(-nearest)
+    axes = _nearest_axes(affine)
     values, steps = values.transpose(axes), steps[:, axes]
     for axis in range(3):
         if steps[2 - axis, axis] < 0:

@@ -69,6 +69,11 @@ class Posture:
         return np.array([self._at(axis, 0.995) - self._at(axis, 0.005) for axis in (2, 1, 0)]) * self.grid.spacing_mm
 
     @property
+    def center_mm(self) -> np.ndarray:
+        """Of the lungs, from the first voxel."""
+        return self.grid.to_mm([self._at(axis, 0.5) for axis in range(3)])
+
+    @property
     def litres(self) -> float:
         return float(self._profiles[0].sum()) * self.grid.voxel_mm3 / 1e6
 

@@ -1,18 +1,21 @@
-"""The files behind the paths that a user gives. Zips are read in place, so no name in one can reach the disk."""
+"""The files behind the paths that a user gives. No name in an archive ever reaches the disk."""
 
 from __future__ import annotations
 
 import os
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from lungscreen.errors import RefusedError
 from lungscreen.imaging import limits
+from lungscreen.imaging.tar import is_tar, repack
 
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 # zipfile raises RuntimeError for a password, and NotImplementedError for an unknown compression.
@@ -21,7 +24,7 @@ READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError)
 
 @dataclass(frozen=True)
 class Source:
-    """A file, or a member of a zip by its place in the zip's list, since names may repeat."""
+    """A file, or a member of an archive by its place in the archive's list, since names may repeat."""
 
     path: Path
     member: int | None = None
@@ -36,25 +39,44 @@ class Source:
         return (self.path / self.member_name.lstrip("/")).parent
 
 
+def is_archive(stream: IO[bytes]) -> bool:
+    stream.seek(0)
+    return stream.read(4).startswith(ZIP_MAGIC) or is_tar(stream)
+
+
+@lru_cache(maxsize=1)
+def _tar_as_zip(path: Path, size: int, changed_ns: int) -> zipfile.ZipFile:
+    """In a file that has no name, and so ends with this process at the latest. Threads may share it."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    with path.open("rb") as stream:
+        repack(stream, copy)
+    return zipfile.ZipFile(copy)
+
+
 class Files:
-    """Opens sources, keeping the zip that was used last open."""
+    """Opens sources, keeping the archive that was used last open."""
 
     def __init__(self) -> None:
-        self._archive: zipfile.ZipFile | None = None
+        self._archive: tuple[Path, zipfile.ZipFile] | None = None
+        self._opened = ExitStack()
 
     def __enter__(self) -> Files:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._archive:
-            self._archive.close()
+        self._archive = None
+        self._opened.close()
 
     def archive(self, path: Path) -> zipfile.ZipFile:
-        if not self._archive or self._archive.filename != str(path):
+        if not self._archive or self._archive[0] != path:
             self.__exit__()
-            self._archive = None
-            self._archive = zipfile.ZipFile(path)
-        return self._archive
+            stream = self._opened.enter_context(path.open("rb"))
+            if stream.read(4).startswith(ZIP_MAGIC) or not is_tar(stream):
+                self._archive = path, self._opened.enter_context(zipfile.ZipFile(stream))
+            else:
+                status = path.stat()
+                self._archive = path, _tar_as_zip(path.absolute(), status.st_size, status.st_mtime_ns)
+        return self._archive[1]
 
     @contextmanager
     def open(self, source: Source) -> Iterator[IO[bytes]]:
@@ -71,14 +93,23 @@ class Files:
             entries = self.archive(path).infolist()
         except (*READ_ERRORS, ValueError) as error:
             raise RefusedError("the zip is truncated or damaged") from error
-        if len(entries) > limits.MAX_FILES_IN_ZIP:
-            raise RefusedError(f"the zip holds {len(entries):,} files, and the limit is {limits.MAX_FILES_IN_ZIP:,}")
-        if sum(entry.file_size for entry in entries) > limits.MAX_UNPACKED_BYTES:
-            raise RefusedError(f"the zip unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES // 2**30} GiB")
+        limits.check_archive("zip", len(entries), sum(entry.file_size for entry in entries))
         if any(entry.flag_bits & 1 for entry in entries):
             raise RefusedError("the zip has a password: unpack it first")
         sources = (Source(path, index, entry.filename) for index, entry in enumerate(entries) if not entry.is_dir())
         return [source for source in sources if not _is_resource_fork(source.name)]
+
+    def beside(self, source: Source, name: str) -> Source | None:
+        """The file of that name in or under a source's own folder; never one that a link leads out to."""
+        if source.member is not None:
+            wanted = PurePosixPath(source.member_name).parent / name
+            return next((each for each in self.members(source.path) if PurePosixPath(each.member_name) == wanted), None)
+        path = source.path.parent / name
+        folders = source.path.parent.resolve(), source.path.resolve().parent
+        with suppress(OSError, ValueError):
+            if path.is_file() and any(map(path.resolve().is_relative_to, folders)):
+                return Source(path)
+        return None
 
 
 def _is_resource_fork(name: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pydicom
 
+from lungscreen.identifiers import is_placeholder
 from lungscreen.imaging.dicom.headers import PARSE_ERRORS, frame_group, plain
 from lungscreen.records import Exam, Patient, Technique
 
@@ -42,10 +43,20 @@ def _date(dataset: pydicom.Dataset, *keywords: str) -> date | None:
     return None
 
 
+def _time(dataset: pydicom.Dataset) -> str | None:
+    time = plain(dataset, "StudyTime")
+    return time if re.fullmatch(r"[\d:.]+", time) else None
+
+
+def usable_uid(dataset: pydicom.Dataset, keyword: str) -> str | None:
+    value = plain(dataset, keyword)
+    return None if is_placeholder(value) else value
+
+
 def describe_exam(dataset: pydicom.Dataset) -> tuple[Patient, Exam]:
     exam = Exam(
         date=_date(dataset, "StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate"),
-        time=plain(dataset, "StudyTime") or None,
+        time=_time(dataset),
         study_id=_text(dataset, "StudyID"),
         accession_number=_text(dataset, "AccessionNumber"),
         description=_text(dataset, "StudyDescription"),
@@ -62,18 +73,18 @@ def describe_exam(dataset: pydicom.Dataset) -> tuple[Patient, Exam]:
     return patient.aged_at(exam.date), exam
 
 
-def describe_technique(dataset: pydicom.Dataset) -> Technique:
+def describe_technique(dataset: pydicom.Dataset, frame: int = 0) -> Technique:
     agent = (_text(dataset, "ContrastBolusAgent") or "").upper()
     return Technique(
         series_uid=plain(dataset, "SeriesInstanceUID"),
-        frame_of_reference_uid=plain(dataset, "FrameOfReferenceUID") or None,
+        frame_of_reference_uid=usable_uid(dataset, "FrameOfReferenceUID"),
         series_description=_text(dataset, "SeriesDescription"),
         scanner=" ".join(filter(None, (_text(dataset, "Manufacturer"), _text(dataset, "ManufacturerModelName"))))
         or None,
-        kernel=_text(frame_group(dataset, 0, "CTReconstructionSequence"), "ConvolutionKernel"),
-        thickness_mm=_number(frame_group(dataset, 0, "PixelMeasuresSequence"), "SliceThickness"),
-        kvp=_number(frame_group(dataset, 0, "CTXRayDetailsSequence"), "KVP"),
-        ctdi_vol_mgy=_number(frame_group(dataset, 0, "CTExposureSequence"), "CTDIvol"),
+        kernel=_text(frame_group(dataset, frame, "CTReconstructionSequence"), "ConvolutionKernel"),
+        thickness_mm=_number(frame_group(dataset, frame, "PixelMeasuresSequence"), "SliceThickness"),
+        kvp=_number(frame_group(dataset, frame, "CTXRayDetailsSequence"), "KVP"),
+        ctdi_vol_mgy=_number(frame_group(dataset, frame, "CTExposureSequence"), "CTDIvol"),
         contrast=agent not in NO_CONTRAST or bool(dataset.get("ContrastBolusAgentSequence")),
     )
 

@@ -21,6 +21,7 @@ from pydicom.tag import BaseTag
 
 from lungscreen.errors import RefusedError
 from lungscreen.imaging import limits
+from lungscreen.imaging.dicom.spectral import Kind, spectral_kind
 from lungscreen.imaging.sources import READ_ERRORS, Source
 
 CT_CLASSES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
@@ -38,6 +39,8 @@ LITTLE_ENDIAN = (
     *(uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.RLELossless),
     *(*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes),
 )
+CAPTURE_CLASSES = (uid.SecondaryCaptureImageStorage, uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage)
+MAY_BE_LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K)
 Span = tuple[int, int]  # start and length, in bytes
 
 
@@ -82,11 +85,21 @@ class Instance:
     is_image: bool
     frames: tuple[Frame, ...] = ()
     fault: str | None = None
+    series_number: str = ""
+    reconstruction: tuple[str, ...] = ()  # what tells series apart besides their UID and number
+    spectral: Kind = "conventional"
+    lossy: bool = False
+
+    @property
+    def is_ct(self) -> bool:
+        return self.sop_class_uid in CT_CLASSES or bool(self.frames)
 
 
 def looks_like_dicom(start: bytes) -> bool:
     """With the standard's preamble, or without: then a data set starts in group 2 or 8."""
-    return start[128:MAGIC_BYTES] == b"DICM" or (start[:2] in (b"\x02\x00", b"\x08\x00") and start[3:4] == b"\x00")
+    little_endian = start[:2] in (b"\x02\x00", b"\x08\x00") and start[3:4] == b"\x00"
+    big_endian = start[:3] == b"\x00\x08\x00" and start[4:6].isupper()
+    return start[128:MAGIC_BYTES] == b"DICM" or little_endian or big_endian
 
 
 @contextmanager
@@ -133,6 +146,15 @@ def frame_group(dataset: pydicom.Dataset, index: int, sequence: str) -> pydicom.
     return dataset
 
 
+def _acquisition(dataset: pydicom.Dataset, index: int) -> str:
+    content = frame_group(dataset, index, "FrameContentSequence")
+    if content is dataset:
+        numbers = plain(dataset, "AcquisitionNumber"), plain(dataset, "TemporalPositionIdentifier")
+    else:
+        numbers = plain(dataset, "AcquisitionNumber"), str(content.get("TemporalPositionIndex") or "")
+    return ".".join(filter(None, numbers))
+
+
 def read_frames(dataset: pydicom.Dataset, source: Source, pixels: Span | None = None) -> tuple[Frame, ...]:
     count = int(plain(dataset, "NumberOfFrames") or 1)
     size = int(dataset[_tag("Rows")].value), int(dataset[_tag("Columns")].value)
@@ -160,7 +182,7 @@ def read_frames(dataset: pydicom.Dataset, source: Source, pixels: Span | None = 
                 numbers(frame_group(dataset, index, "PlaneOrientationSequence"), "ImageOrientationPatient", 6),
                 numbers(frame_group(dataset, index, "PixelMeasuresSequence"), "PixelSpacing", 2),
                 rescale,
-                plain(dataset, "AcquisitionNumber"),
+                _acquisition(dataset, index),
                 _plain_pixels(dataset, pixels, size) if pixels and count == 1 else None,
             )
         )
@@ -240,26 +262,48 @@ def _plain_pixels(dataset: pydicom.Dataset, pixels: Span, size: tuple[int, int])
     return PlainPixels(pixels[0], bits, bool(signed), _word(dataset, "PixelPaddingValue"))
 
 
+def _is_captured_ct(dataset: pydicom.Dataset, sop_class: str) -> bool:
+    """Converters and research archives store whole scans as secondary captures."""
+    is_ct = plain(dataset, "Modality") in ("CT", "OT", "SC", "")
+    return sop_class in CAPTURE_CLASSES and is_ct and dataset.get("BitsAllocated") == 16
+
+
+def _is_lossy(dataset: pydicom.Dataset) -> bool:
+    stated = plain(dataset, "LossyImageCompression")
+    return stated == "01" or (stated != "00" and plain(dataset.file_meta, "TransferSyntaxUID") in MAY_BE_LOSSY)
+
+
 def read_instance(stream: IO[bytes], source: Source) -> Instance:
     """Raises one of PARSE_ERRORS when the header is beyond reading."""
     dataset, pixels = read_header(stream)
-    has_pixels = pixels is not None
     sop_class = plain(dataset, "SOPClassUID") or plain(dataset.file_meta, "MediaStorageSOPClassUID")
-    image_type = tuple(plain(dataset, "ImageType").upper().split("\\"))
-    frames, fault = (), None
-    if sop_class in CT_CLASSES and "LOCALIZER" not in image_type:
+    image_type = plain(dataset, "ImageType").upper()
+    frames: tuple[Frame, ...] = ()
+    fault = None
+    if "LOCALIZER" not in image_type and (sop_class in CT_CLASSES or _is_captured_ct(dataset, sop_class)):
         try:
-            if not has_pixels:
+            if pixels is None:
                 raise RefusedError("a file is truncated: it ends before its pixels")
-            frames = read_frames(dataset, source, pixels)  # type: ignore[assignment]
+            frames = read_frames(dataset, source, pixels)
         except RefusedError as error:
-            fault = str(error)
-    identity = (
-        plain(dataset, keyword) for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "PatientID", "Modality")
-    )
-    study_uid, series_uid, patient_id, modality = identity
+            fault = str(error) if sop_class in CT_CLASSES else None
+    description = plain(dataset, "SeriesDescription")
+    unit = plain(frame_group(dataset, 0, "PixelValueTransformationSequence"), "RescaleType") if frames else ""
     return Instance(
-        source, study_uid, series_uid, patient_id, modality, sop_class, image_type, has_pixels, frames, fault
+        source,
+        study_uid=plain(dataset, "StudyInstanceUID"),
+        series_uid=plain(dataset, "SeriesInstanceUID"),
+        patient_id=plain(dataset, "PatientID"),
+        modality=plain(dataset, "Modality"),
+        sop_class_uid=sop_class,
+        image_type=tuple(image_type.split("\\")),
+        is_image=pixels is not None,
+        frames=frames,
+        fault=fault,
+        series_number=plain(dataset, "SeriesNumber"),
+        reconstruction=(description, plain(dataset, "ConvolutionKernel"), plain(dataset, "SliceThickness")),
+        spectral=spectral_kind(image_type, description, unit, plain(dataset, "MultienergyCTAcquisition") == "YES"),
+        lossy=_is_lossy(dataset),
     )
 
 

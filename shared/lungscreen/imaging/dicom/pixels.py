@@ -12,17 +12,23 @@ import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.encaps import generate_frames
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.utils import get_j2k_parameters
 
 from lungscreen.errors import RefusedError
-from lungscreen.imaging.dicom.headers import PARSE_ERRORS, PIXEL_DATA, Frame, quietly
+from lungscreen.imaging.dicom.headers import PARSE_ERRORS, PIXEL_DATA, UNDEFINED_LENGTH, Frame, quietly
 from lungscreen.imaging.sources import Files, Source
 from lungscreen.imaging.volume import AIR_HU, MAX_HU
 
 TRUNCATED = "a file is truncated or damaged: its pixels cannot be read"
-LAYOUT = ("BitsAllocated", "BitsStored", "PixelRepresentation", "SamplesPerPixel", "PixelPaddingValue", "PixelData")
+LAYOUT = (
+    *("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel", "PhotometricInterpretation"),
+    *("BitsAllocated", "BitsStored", "PixelRepresentation", "PixelPaddingValue", "PixelData"),
+)
+JPEG_LS_FRAME_START = b"\xff\xf7\x00\x0b"  # the marker, and its length for one component
 MAX_PENDING = 16
 THREADS = min(os.cpu_count() or 1, 8)
-Decoder = Callable[[], np.ndarray]
+Decoder = Callable[[], tuple[np.ndarray, int]]  # gives a frame's words, and how many bits of each count
 
 
 def _codec(syntax: uid.UID, word: str) -> Callable[..., np.ndarray]:
@@ -37,22 +43,51 @@ def _codec(syntax: uid.UID, word: str) -> Callable[..., np.ndarray]:
     raise RefusedError(f"the compression {syntax.name} is not supported")
 
 
+def _precision(syntax: uid.UID, frame: bytes) -> int | None:
+    """The bits that a JPEG 2000 or JPEG-LS stream says it holds; they need not be the header's."""
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        return get_j2k_parameters(frame).get("precision", 1)
+    if syntax in uid.JPEGLSTransferSyntaxes:
+        at = frame.find(JPEG_LS_FRAME_START)
+        return frame[at + len(JPEG_LS_FRAME_START)] if at >= 0 else 1
+    return None
+
+
+def _by_pydicom(dataset: pydicom.Dataset, syntax: uid.UID, index: int) -> tuple[np.ndarray, int]:
+    return get_decoder(syntax).as_array(dataset, index=index, raw=True)[0], dataset.BitsAllocated
+
+
 def _decoders(dataset: pydicom.FileDataset, pixels: int, count: int) -> list[Decoder]:
-    """For each frame, a call that gives its stored words; the codecs release the interpreter's lock."""
+    """One for each frame. Ours, which release the interpreter's lock, take what pydicom is sure to read alike."""
     if dataset.get("SamplesPerPixel", 1) != 1 or dataset.BitsAllocated not in (8, 16, 32):
         raise RefusedError("the pixels are not CT values: they are in colour or have an unusual depth")
-    syntax = dataset.file_meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian
-    word = f"{'>' if syntax == uid.ExplicitVRBigEndian else '<'}u{dataset.BitsAllocated // 8}"
-    data = dataset.get_item(PIXEL_DATA).value
+    by_content = uid.ImplicitVRLittleEndian if dataset.original_encoding[1] else uid.ExplicitVRBigEndian
+    syntax = dataset.file_meta.get("TransferSyntaxUID") or by_content
+    if syntax == uid.ExplicitVRBigEndian:
+        return [partial(_by_pydicom, dataset, syntax, index) for index in range(count)]
+    word, bits = f"<u{dataset.BitsAllocated // 8}", dataset.BitsStored
+    element = dataset.get_item(PIXEL_DATA)
     if syntax in uid.UncompressedTransferSyntaxes:
-        return [partial(np.asarray, frame) for frame in np.frombuffer(data, word, pixels * count).reshape(count, -1)]
+        if getattr(element, "length", 0) == UNDEFINED_LENGTH:
+            raise RefusedError("the pixels are compressed, but the file does not say how")
+        planes = np.frombuffer(element.value, word, pixels * count).reshape(count, -1)
+        return [partial(lambda plane: (plane, bits), plane) for plane in planes]
     codec, size = _codec(syntax, word), pixels * dataset.BitsAllocated // 8
+    signed = bool(dataset.PixelRepresentation)
 
-    def decode(frame: bytes) -> np.ndarray:
+    def decode(index: int, frame: bytes) -> tuple[np.ndarray, int]:
         # Into a buffer of the stated size, so that a frame cannot claim more memory than its header admits.
-        return codec(frame, out=bytearray(size))
+        words = codec(frame, out=bytearray(size))
+        precision = _precision(syntax, frame)
+        if precision is None or (precision == bits and (signed or words.dtype.kind == "u")):
+            return words, bits
+        reads_one_way = words.min() >= 0 and words.max() < 2 ** (
+            min(precision, bits) - (signed or words.dtype.kind == "i")
+        )
+        return (words, bits) if reads_one_way else _by_pydicom(dataset, syntax, index)
 
-    return [partial(decode, frame) for frame in itertools.islice(generate_frames(data, number_of_frames=count), count)]
+    frames = itertools.islice(generate_frames(element.value, number_of_frames=count), count)
+    return [partial(decode, index, frame) for index, frame in enumerate(frames)]
 
 
 def _rescale(stored: np.ndarray, frame: Frame, out: np.ndarray) -> None:
@@ -70,9 +105,10 @@ def _rescale(stored: np.ndarray, frame: Frame, out: np.ndarray) -> None:
     np.clip(np.rint(values, out=values), AIR_HU, MAX_HU, out=out, casting="unsafe")
 
 
-def _write_hu(decode: Decoder, layout: tuple[int, int, bool, int | None], frame: Frame, out: np.ndarray) -> None:
-    allocated, stored_bits, signed, padding = layout
-    words = decode().reshape(frame.size).astype(f"u{allocated // 8}", copy=False)
+def _write_hu(decode: Decoder, layout: tuple[int, bool, int | None], frame: Frame, out: np.ndarray) -> None:
+    allocated, signed, padding = layout
+    words, stored_bits = decode()
+    words = words.reshape(frame.size).astype(f"u{allocated // 8}", copy=False)
     stored = words.view(f"{'i' if signed else 'u'}{allocated // 8}")
     if spare := allocated - stored_bits:
         stored = stored << spare
@@ -98,7 +134,9 @@ def _read_plain(frames: Sequence[Frame], out: np.ndarray) -> None:
                 if stream.readinto(words.data.cast("B")) != words.nbytes:  # type: ignore[attr-defined]
                     raise EOFError
                 stream.read(2**16)
-            _write_hu(lambda: words, (16, pixels.bits, pixels.signed, pixels.padding), frame, plane)
+            _write_hu(
+                partial(lambda bits: (words, bits), pixels.bits), (16, pixels.signed, pixels.padding), frame, plane
+            )
 
 
 def _jobs(files: Files, frames: Sequence[Frame], out: np.ndarray) -> Iterator[Callable[[], None]]:
@@ -113,11 +151,11 @@ def _jobs(files: Files, frames: Sequence[Frame], out: np.ndarray) -> Iterator[Ca
         by_file[frame.source].append(level)
     for source, levels in by_file.items():
         with files.open(source) as stream:
-            dataset = pydicom.dcmread(stream, force=True, specific_tags=[*LAYOUT, "NumberOfFrames"])
+            dataset = pydicom.dcmread(stream, force=True, specific_tags=list(LAYOUT))
         decoders = _decoders(dataset, out[0].size, int(dataset.get("NumberOfFrames") or 1))
         padding = dataset.get("PixelPaddingValue")
         signed = bool(dataset.PixelRepresentation)
-        layout = dataset.BitsAllocated, dataset.BitsStored, signed, padding if isinstance(padding, int) else None
+        layout = dataset.BitsAllocated, signed, padding if isinstance(padding, int) else None
         for level in levels:
             yield partial(_write_hu, decoders[frames[level].index], layout, frames[level], out[level])
 

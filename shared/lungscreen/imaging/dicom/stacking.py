@@ -1,13 +1,15 @@
 """From the loose frames of a series to an evenly spaced stack, or the reason why there is none."""
 
-from collections import defaultdict
+import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from lungscreen.errors import RefusedError
 from lungscreen.imaging import limits
+from lungscreen.imaging.dicom.acquisitions import by_acquisition, continued, with_most_lung
 from lungscreen.imaging.dicom.headers import Frame, slice_normal
 from lungscreen.imaging.dicom.pixels import read_hu
 from lungscreen.imaging.orientation import align_to_lps
@@ -20,6 +22,7 @@ SAME_POSITION_MM = 0.02
 # Scanners round positions, to a tenth of a millimetre at worst.
 POSITION_TOLERANCE_MM = 0.11
 STEP_TOLERANCE = 0.1
+STRAY_SHARE = 0.05
 MIN_AXIAL_COSINE = 0.82  # gantries tilt by up to 30 degrees
 
 
@@ -38,6 +41,9 @@ class Stack:
         affine[:3, 2] = np.multiply(first.orientation[:3], first.pixel_spacing[1])
         affine[:3, 3] = first.position
         return affine
+
+    def with_note(self, note: str) -> "Stack":
+        return Stack(self.frames, (*self.notes, note))
 
     @property
     def step_mm(self) -> float:
@@ -80,22 +86,11 @@ def _are_copies(files: Files, frames: Sequence[Frame]) -> bool:
 
 def _one_frame_a_position(files: Files, frames: Sequence[Frame]) -> Stack:
     groups = _by_position(frames)
-    clash = next((group for group in groups if not _are_copies(files, group)), None)
-    if clash is None:
-        copies = len(frames) - len(groups)
-        notes = (f"Exact copies of slices were dropped: {copies}.",) if copies else ()
-        return Stack(tuple(group[0] for group in groups), notes)
-    acquisitions = defaultdict(list)
-    for frame in frames:
-        acquisitions[frame.acquisition].append(frame)
-    # Only an acquisition that covers every position can stand for the series.
-    for number, members in sorted(acquisitions.items(), key=lambda item: (len(item[0]), item[0])):
-        if len(acquisitions) > 1 and len(_by_position(members)) == len(groups):
-            note = (
-                f"The series holds {len(acquisitions)} acquisitions; the first complete one, number {number}, was used."
-            )
-            return Stack(_one_frame_a_position(files, members).frames, (note,))
-    raise RefusedError(f"two different slices lie at one position, z = {clash[0].position[2]:.1f} mm")
+    if clash := next((group for group in groups if not _are_copies(files, group)), None):
+        raise RefusedError(f"two different slices lie at one position, z = {clash[0].position[2]:.1f} mm")
+    copies = len(frames) - len(groups)
+    notes = (f"Exact copies of slices were dropped: {copies}.",) if copies else ()
+    return Stack(tuple(group[0] for group in groups), notes)
 
 
 def _check_even(frames: Sequence[Frame]) -> None:
@@ -115,16 +110,56 @@ def _check_even(frames: Sequence[Frame]) -> None:
         raise RefusedError("the slice spacing is uneven: the positions drift from one straight, regular line")
 
 
-def stack_frames(files: Files, frames: Sequence[Frame]) -> Stack:
-    if not all(_same_plane_layout(frames[0], frame) for frame in frames):
-        raise RefusedError("the slices differ in size, pixel spacing or orientation")
-    if min(frames[0].pixel_spacing) <= 0:
-        raise RefusedError("the pixel spacing is not positive")
+def _even_stack(files: Files, frames: Sequence[Frame]) -> Stack:
     stack = _one_frame_a_position(files, frames)
     if len(stack.frames) < 2:
         raise RefusedError("there is only one slice")
     limits.check_voxels((len(stack.frames), *frames[0].size))
     _check_even(stack.frames)
+    return stack
+
+
+def _overlap(acquisitions: Sequence[Sequence[Frame]]) -> bool:
+    ends = sorted((frames[0].position[2], frames[-1].position[2]) for frames in acquisitions)
+    return any(above[0] < below[1] + SAME_POSITION_MM for below, above in itertools.pairwise(ends))
+
+
+def _from_acquisitions(files: Files, acquisitions: Sequence[list[Frame]]) -> Stack:
+    chosen = with_most_lung(files, acquisitions)
+    stack = _even_stack(files, chosen)
+    note = (
+        f"The series holds {len(acquisitions)} acquisitions; number {chosen[0].acquisition}, which shows the most lung,"
+    )
+    with suppress(RefusedError):  # the others may be out of step with it
+        longer = _even_stack(files, continued(files, chosen, acquisitions))
+        if len(longer.frames) > len(stack.frames):
+            return Stack(longer.frames, (f"{note} was used, and continued with slices of the others.",))
+    return Stack(stack.frames, (f"{note} was used.",))
+
+
+def _usual_layout(frames: Sequence[Frame]) -> list[Frame]:
+    """Without the odd reference picture, of another size or field."""
+    for model in (frames[len(frames) // 2], frames[0], frames[-1]):
+        alike = [frame for frame in frames if _same_plane_layout(model, frame)]
+        if len(frames) - len(alike) <= max(STRAY_SHARE * len(frames), 1) < len(alike) or len(alike) == len(frames):
+            return alike
+    raise RefusedError("the slices differ in size, pixel spacing or orientation")
+
+
+def stack_frames(files: Files, frames: Sequence[Frame]) -> Stack:
+    alike = _usual_layout(frames)
+    if min(alike[0].pixel_spacing) <= 0:
+        raise RefusedError("the pixel spacing is not positive")
+    try:
+        stack = _even_stack(files, alike)
+    except RefusedError:
+        acquisitions = by_acquisition(alike)
+        # Some scanners number each slice or turn, and those are no phases to choose from.
+        if not _overlap(acquisitions) or 2 * len(acquisitions) > len(alike):
+            raise
+        stack = _from_acquisitions(files, acquisitions)
+    if strays := len(frames) - len(alike):
+        return stack.with_note(f"Images of another size or orientation were left out: {strays}.")
     return stack
 
 

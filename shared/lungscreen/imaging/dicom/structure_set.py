@@ -20,7 +20,6 @@ class Structure:
     number: int
     name: str
     interpreted_type: str  # such as GTV, ORGAN or EXTERNAL; may be empty
-    frame_of_reference_uid: str | None
     polygons: tuple[np.ndarray, ...]
     points: tuple[Point, ...]
 
@@ -46,7 +45,6 @@ def _structures(dataset: pydicom.Dataset) -> list[Structure]:
             number,
             str(roi.get("ROIName") or ""),
             types.get(number, ""),
-            plain(roi, "ReferencedFrameOfReferenceUID") or None,
             polygons=tuple(points for kind, points in shapes if kind in CLOSED and len(points) >= 3),
             points=tuple(as_point(points[0]) for kind, points in shapes if kind == "POINT"),
         )

@@ -62,7 +62,7 @@ def source_image(issue: Issue, frame: Frame, instance_uid: str | None = None) ->
 
 
 def frame_number(frame: Frame) -> int | None:
-    return None if frame.sop_class_uid == uid.CTImageStorage else frame.index + 1
+    return None if frame.sop_class_uid in (uid.CTImageStorage, uid.SecondaryCaptureImageStorage) else frame.index + 1
 
 
 def stamp(dataset: Dataset, issue: Issue, kind: str) -> Dataset:
