@@ -12,7 +12,7 @@ from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.phantom import Ball, add_balls
 from lungscreen_services.cli.main import main
 from tests.support.needs import REFERENCE
-from tests.support.scans import save, small_series
+from tests.support.scans import exam, save, small_series
 
 
 @pytest.fixture
@@ -183,3 +183,15 @@ def test_wrong_settings_do_not_pass_in_silence(lungscreen, monkeypatch):
     monkeypatch.setenv("LUNGSCREEN_LUNG_RADS", "3")
     status, _, errors = lungscreen("lung-rads", "unread.csv")
     assert status == 2 and "did you mean LUNGSCREEN_SIZE_BY" in errors and "LUNGSCREEN_LUNG_RADS: " in errors
+
+
+def test_another_patients_report_is_never_overwritten(run, tmp_path):
+    for patient in ("A", "B", "B"):
+        run(exam(tmp_path, patient, StudyInstanceUID="1.2.3"))
+    reported = [json.loads(path.read_text())["patient"]["id"] for path in (tmp_path / "out").glob("*/result.json")]
+    assert sorted(reported) == ["A", "B"]
+
+
+def test_secondary_captures_can_be_exported(run, tmp_path):
+    status, _, _ = run(exam(tmp_path, "A", SOPClassUID=uid.SecondaryCaptureImageStorage), "--export", "seg,sr")
+    assert status == 0 and {path.name for path in tmp_path.glob("out/*/export/*")} == {"seg.dcm", "sr.dcm"}

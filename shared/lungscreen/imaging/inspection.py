@@ -14,9 +14,10 @@ from lungscreen.imaging.posture import Posture, check_posture
 from lungscreen.imaging.volume import Grid, Patch, Volume, as_point, bounding_box
 
 MIN_SOUND_SHARE = 0.2
+MIN_SOUND_MM = 150  # this much may be a whole chest, in a volume that was padded
 MOST_NAMED = 4
 NEAR_LUNGS_MM = 5.0
-EDGE_MM = 4.0
+EDGE_MM = 6.0  # the stump of a vessel that damage cuts off looks like a nodule
 MAX_FIELD_MM = 650
 CHEST_FIELD_MM = 600  # holds both lungs, even when it is centred on one
 
@@ -40,7 +41,7 @@ class Soundness:
         return in_words(self.damage)
 
     def is_artefact(self, outline: Patch) -> bool:
-        """Whether most of a finding lies in pixels that are not the patient's, or at their edge, which cuts vessels off."""
+        """Whether most of a finding lies in damaged pixels, or at their edge."""
         garbled = [each.region for each in self.damage if each.what != SEAM]
         if not garbled:
             return False
@@ -57,7 +58,7 @@ class Inspection:
         self._samples = sample(volume)
         self._damage = damaged_slices(self._samples)
         sound = ~self._slices_of(self._damage)
-        if sound.mean() < MIN_SOUND_SHARE:
+        if sound.mean() < MIN_SOUND_SHARE and sound.sum() * volume.spacing_mm[2] < MIN_SOUND_MM:
             raise RefusedError(self._verdict)
         if sign := miscalibration(self._samples.values[sound, ::2, ::2]):
             raise RefusedError(f"the values are not Hounsfield units: {sign}; check the rescale slope and intercept")
