@@ -15,6 +15,7 @@ from lungscreen.imaging.volume import Grid, Patch, Volume, as_point, bounding_bo
 
 MIN_SOUND_SHARE = 0.2
 MIN_SOUND_MM = 150  # this much may be a whole chest, in a volume that was padded
+NOT_HOUNSFIELD = "no lungs can be made out, as the values are not Hounsfield units of a chest"
 MOST_NAMED = 4
 NEAR_LUNGS_MM = 5.0
 EDGE_MM = 6.0  # the stump of a vessel that damage cuts off looks like a nodule
@@ -61,7 +62,7 @@ class Inspection:
         if sound.mean() < MIN_SOUND_SHARE and sound.sum() * volume.spacing_mm[2] < MIN_SOUND_MM:
             raise RefusedError(self._verdict)
         if sign := miscalibration(self._samples.values[sound, ::2, ::2]):
-            raise RefusedError(f"the values are not Hounsfield units: {sign}; check the rescale slope and intercept")
+            raise RefusedError(f"{NOT_HOUNSFIELD}: {sign}; check the rescale slope and intercept")
         longest = max(runs(sound), key=lambda run: run.stop - run.start)
         in_plane = (slice(0, size) for size in self._samples.grid.shape[1:])
         self._doubts = check_posture(self._samples.cropped((longest, *in_plane)), volume.grid)
