@@ -54,6 +54,26 @@ def test_the_category_follows_each_edit(edited, edits, category):
     assert edited(*edits).lung_rads.category == category
 
 
+@pytest.mark.parametrize(
+    ("fields", "category"),
+    [
+        ({"lobe": "RML"}, "1"),
+        ({"long_mm": 12, "short_mm": 11}, "1"),
+        ({"flags": ["content_overruled"]}, "4A"),
+        ({"flags": ["calc_eccentric"]}, "4A"),
+        ({"flags": ["suspicious_features"]}, "4X"),
+        ({"long_mm": 18, "short_mm": 16}, "4B"),
+        ({"type": "part_solid", "solid_mm": 7}, "4A"),
+    ],
+)
+def test_measured_calcium_counts_until_a_reader_contradicts_it(edited, phantom_draft, fields, category):
+    draft = phantom_draft[0]
+    nodules = [n.changed(measured_flags=["calc_complete"]) if n.number == LARGE else n for n in draft.nodules]
+    result = edited(correct(LARGE, **fields), start=draft.changed(nodules=nodules))
+    assert result.nodules[LARGE - 1].category == category
+    assert [caution.nodule for caution in result.cautions] == [LARGE] * (category == "1")
+
+
 def test_a_click_outlines_and_scores_a_missed_nodule(edited, phantom_draft):
     large = phantom_draft[0].nodules[LARGE - 1]
     added = edited(reject(LARGE), {"action": "add", "center_mm": (-80, -7, 63)}).nodules[-1]

@@ -21,6 +21,7 @@ COLUMNS = (
     "flags",
     *VALUES,
     *(f"model_{name}" for name in VALUES),
+    "measured_flags",
 )
 
 
@@ -39,9 +40,8 @@ def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, M
                     np.savez(member, image=image, mask=mask)
                 verdict = "rejected" if nodule in signed.rejected else "added" if nodule.source == "reader" else "kept"
                 values = [getattr(version, value, None) for version in (nodule, model) for value in VALUES]
-                rows.append(
-                    [name, patient, verdict, nodule.score, ";".join(nodule.corrected), ";".join(nodule.flags), *values]
-                )
+                words = [";".join(listed) for listed in (nodule.corrected, nodule.flags)]
+                rows.append([name, patient, verdict, nodule.score, *words, *values, ";".join(nodule.measured_flags)])
         table = io.StringIO()
         write_csv(table, COLUMNS, rows)
         archive.writestr("corrections.csv", table.getvalue())

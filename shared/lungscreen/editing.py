@@ -13,7 +13,7 @@ from lungscreen.follow_up.tracks import continuing, own_track
 from lungscreen.imagery import Imagery
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend, also_used
-from lungscreen.lung_rads.findings import mean_tenths, tenths
+from lungscreen.lung_rads.findings import GROWTH_TENTHS, mean_tenths, sphere_mm3, tenths
 from lungscreen.nodules.assessing import assess_outline
 from lungscreen.nodules.outlining import contains, outline_nodule
 from lungscreen.nodules.surveying import Surveyor
@@ -102,10 +102,6 @@ def _with(result: Result, nodule: Nodule) -> Result:
     return result.changed(nodules=sorted([*others, nodule], key=lambda n: n.number), rejected=rejected)
 
 
-def _sphere_mm3(diameter: float) -> int:
-    return max(round(math.pi / 6 * diameter**3), 1)
-
-
 def _stretched(axis: tuple[Point, Point], length_mm: float) -> tuple[Point, Point]:
     middle, step = np.mean(axis, axis=0), np.subtract(axis[1], axis[0])
     half = step * length_mm / 2 / max(float(np.linalg.norm(step)), 1e-6)
@@ -117,6 +113,8 @@ def _resized(nodule: Nodule, long_mm: float, short_mm: float) -> Nodule:
     if short_mm > long_mm:
         raise InputError("the short axis is longer than the long axis")
     mean_mm = mean_tenths(long_mm, short_mm) / 10
+    # What was measured as fat or calcium is then only a part of the nodule.
+    was_too_small = tenths(mean_mm) - tenths(nodule.mean_mm) > GROWTH_TENTHS
     return _noting(
         nodule,
         "size",
@@ -126,7 +124,8 @@ def _resized(nodule: Nodule, long_mm: float, short_mm: float) -> Nodule:
         long_axis_mm=_stretched(nodule.long_axis_mm, long_mm),
         short_axis_mm=_stretched(nodule.short_axis_mm, short_mm),
         as_outlined=None,
-        volume_mm3=_sphere_mm3(mean_mm),  # the outline that gave the volume was wrong
+        measured_flags=[] if was_too_small else nodule.measured_flags,
+        volume_mm3=sphere_mm3(mean_mm),  # the outline that gave the volume was wrong
     )
 
 
@@ -139,8 +138,8 @@ def _corrected(nodule: Nodule, edit: Correct) -> Nodule:
     if edit.solid_mm:
         if nodule.type != "part_solid" or edit.solid_mm > nodule.mean_mm:
             raise InputError("a solid core belongs to a part-solid nodule, and is no larger than the whole")
-        nodule = _noting(nodule, "core", core_mm=tenths(edit.solid_mm) / 10, core_volume_mm3=_sphere_mm3(edit.solid_mm))
-    if nodule.type == "part_solid" and not nodule.core_mm:
+        nodule = _noting(nodule, "core", core_mm=tenths(edit.solid_mm) / 10, core_volume_mm3=sphere_mm3(edit.solid_mm))
+    if nodule.type == "part_solid" and not (nodule.core_mm or nodule.faint_core_mm):
         raise InputError("no solid core was measured: give its size together with the type")
     if edit.lobe:
         nodule = _noting(
@@ -177,7 +176,7 @@ def _new_nodule(result: Result, imagery: Imagery, point: Point, backend: Backend
     for other in result.nodules:
         if math.dist(other.center_mm, nodule.center_mm) < 1.5:
             raise InputError(f"that point leads to nodule {other.number}")
-    nodule = assess_outline(nodule.changed(number=result.next_number), view, backend)
+    nodule = assess_outline(nodule.changed(number=result.next_number), view, backend, result.technique.contrast)
     return own_track(nodule, result.study_uid), Imagery(imagery.region, imagery.views | {nodule.number: view})
 
 
@@ -187,7 +186,7 @@ def apply_edit(
     """The edited draft, not yet scored again. `prior` is only called when a nodule needs its past looked up."""
 
     def linked(nodule: Nodule) -> Nodule:
-        return link(nodule, result, prior(), backend) if result.comparison else nodule
+        return link(nodule, imagery.views[nodule.number], result, prior(), backend) if result.comparison else nodule
 
     match edit:
         case Reject():

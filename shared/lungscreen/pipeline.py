@@ -47,7 +47,8 @@ def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: P
 
 def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Backend) -> Result:
     """On a redraft, scores and a reader's choice of type stand."""
-    nodules = [n if n.hsnet else explain_nodule(n, views[n.number], backend) for n in result.nodules]
+    contrast = result.technique.contrast
+    nodules = [n if n.hsnet else explain_nodule(n, views[n.number], backend, contrast) for n in result.nodules]
     nodules = [n if "type" in n.corrected else with_type(n, result.exam.date) for n in nodules]
     used = backend.versions("hsnet", "sccnn", "ct2rep") if any(not n.hsnet for n in result.nodules) else {}
     return result.changed(nodules=nodules, models=also_used(result.models, used))

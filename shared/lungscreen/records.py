@@ -18,6 +18,8 @@ Change = Literal["baseline", "new", "stable", "growing", "smaller"]
 Version = Literal["2022", "1.1"]
 Source = Literal["finder", "second_look", "point", "mask", "reader"]
 Form = Literal["nodule", "airway", "cyst"]
+MeasuredFlag = Literal["fat", "calc_complete"]
+CautionCode = Literal["measured_benign", "growth_uncertain"]
 # The findings that the ANN's paper records beside nodules; emphysema is a fact of the patient.
 OtherFinding = Literal[
     "linear_atelectasis",
@@ -59,6 +61,8 @@ class Flag(StrEnum):
     SLOW_GROWTH = auto()
     PROVEN_BENIGN = auto()
     SUSPICIOUS_FEATURES = auto()
+    CONTENT_OVERRULED = auto()  # the measured fat or calcium is not to count
+    NO_GROWTH = auto()  # whatever the two sizes say
 
 
 class ExamFlag(StrEnum):
@@ -196,6 +200,13 @@ class Comparison(Record):
     unseen: list[str] = []  # the tracks of earlier nodules that lie outside this scan
 
 
+class GrowthCheck(Record):
+    """What the two exams' images say of a nodule, apart from the size that was recorded then."""
+
+    prior: Sizes | None  # outlined again, as today's was
+    new_tissue: float  # the share of today's nodule that subtracting the prior leaves
+
+
 class Nodule(Record):
     number: int = 1
     track_uid: str | None = None  # the same through the years
@@ -213,8 +224,11 @@ class Nodule(Record):
     short_axis_mm: tuple[Point, Point]
     volume_mm3: int
     mean_hu: int
+    interior_hu: int | None = None  # clear of the rim
+    measured_flags: list[MeasuredFlag] = []
     core_mm: float  # the dense part as measured, whatever the type
     core_volume_mm3: int
+    faint_core_mm: float = 0.0  # estimated from density, where blur leaves no core to outline
 
     slice_features: dict[str, float] | None = None
     radiomics: dict[str, float | None] = {}
@@ -235,7 +249,8 @@ class Nodule(Record):
 
     history: list[Measurement] = []  # oldest first
     change: Change = "baseline"
-    as_outlined: Sizes | None = None  # set when the prior's size stands, because the images show no growth
+    growth_check: GrowthCheck | None = None
+    as_outlined: Sizes | None = None  # only from 0.3.0 and before, which then put the prior's size in the fields above
     doubling_days: int | None = None
     category: str | None = None
     rule: str | None = None
@@ -258,6 +273,14 @@ class LungRads(Record):
     follow_up_date: datetime.date | None = None
     size_by: Literal["diameter", "volume"] = "diameter"
     incomplete: list[str] = []
+
+
+class Caution(Record):
+    """A reason to doubt the category, printed in the impression."""
+
+    code: CautionCode
+    nodule: int | None = None
+    text: str
 
 
 class Risk(Record):
@@ -289,6 +312,7 @@ class Result(Record):
     unseen_lung: list[str] = []
     searched: bool = True  # False when given points or masks stood in for the finder
     lung_rads: LungRads | None = None
+    cautions: list[Caution] = []
     risk: Risk | None = None
     nodules: list[Nodule] = []
     rejected: list[Nodule] = []

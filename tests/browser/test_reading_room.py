@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from lungscreen import segment_lungs
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.phantom import Ball, add_balls
-from tests.support.scans import Visit, exam, free_places, save, small_series
+from tests.support.scans import Visit, exam, free_places, save, small_chest, small_series
 from tests.support.servers import KEY, PASSWORD, zipped
 
 NAME = "<img src=x onerror=alert(1)>"
@@ -203,6 +203,20 @@ def test_a_faint_candidate_a_namesake_and_an_amendment(page, service, real_volum
     expect(page.locator(".panel header")).to_contain_text("Amendment 1: A speck")
     page.keyboard.press("x")
     expect(page.get_by_role("button", name="Restore")).to_be_visible()
+
+
+def test_one_click_takes_measured_calcium_back(page, service, tmp_path):
+    calcified = add_balls(small_chest(), [Ball((-45, 12, -18), 10, 900)])
+    study = service.finished(service.submit(write_series(calcified, tmp_path, "calcified", PatientID="CALCIUM")))
+    log_in(page, service)
+    page.goto(f"/#/study/{study['id']}")
+    category = page.locator(".verdict .badge")
+    expect(category).to_have_text("1")
+    expect(page.locator(".panel header")).to_contain_text("Nodule 1 measures as all calcium")
+    page.get_by_role("button", name="Take back").click()
+    expect(category).to_have_text("4A")
+    page.get_by_label("Not all fat or calcium").uncheck()
+    expect(category).to_have_text("1")
 
 
 def test_the_operations_page_shows_what_is_stuck_and_steers_a_batch(page, service, tmp_path):

@@ -15,11 +15,11 @@ def exam(uid, day, **patient):
     )
 
 
-def followed(draft, visits, flags=()):
+def followed(draft, visits, flags=(), **fields):
     """The categories and changes of one solid nodule, each visit scored against the one before."""
     template, earlier, calls = next(n for n in draft.nodules if n.type == "solid"), None, []
     for day, size in visits:
-        nodule = template.changed(mean_mm=size, volume_mm3=round(0.52 * size**3), flags=list(flags))
+        nodule = template.changed(mean_mm=size, volume_mm3=round(0.52 * size**3), flags=list(flags), **fields)
         result = add_lung_rads(
             exam(day, day).changed(nodules=[continuing(nodule, earlier) if earlier else nodule]), Policy()
         )
@@ -59,6 +59,17 @@ def test_a_nodule_through_the_years(phantom_draft, visits, calls):
 def test_confirmed_calcium_lasts_until_the_nodule_grows(phantom_draft):
     visits = [("2021-01-10", 9), ("2022-01-10", 9), ("2023-01-10", 12)]
     assert followed(phantom_draft[0], visits, [Flag.CALC_CENTRAL]) == ["1 baseline", "1 stable", "4B growing"]
+
+
+def test_measured_fat_does_not_count_in_a_nodule_that_grows(phantom_draft):
+    visits = [("2021-01-10", 16), ("2022-01-10", 16), ("2023-01-10", 19)]
+    assert followed(phantom_draft[0], visits, measured_flags=["fat"]) == ["1 baseline", "1 stable", "4B growing"]
+
+
+def test_a_reader_may_say_that_a_larger_outline_is_no_growth(phantom_draft):
+    visits = [("2021-01-10", 5), ("2022-01-10", 8)]
+    assert followed(phantom_draft[0], visits) == ["2 baseline", "4B growing"]
+    assert followed(phantom_draft[0], visits, [Flag.NO_GROWTH], corrected=["flags"]) == ["2 baseline", "2 stable"]
 
 
 def test_the_prior_is_the_latest_earlier_exam_of_the_same_patient():

@@ -10,6 +10,8 @@ from lungscreen.follow_up.comparing import Exam, compare
 from lungscreen.follow_up.registration import register
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.studies import only_study
+from lungscreen.lung_rads.findings import Policy
+from lungscreen.lung_rads.scoring import add_lung_rads
 from lungscreen.phantom import Ball, add_balls
 from lungscreen.pipeline import Options, analyse
 from lungscreen.records import Exam as ExamRecord
@@ -88,11 +90,31 @@ def test_a_nodule_outside_the_priors_view_is_not_called_new(real_volumes, backen
     assert later.comparison and nearest(later.nodules, visit.place(ball.center_mm)).change == "baseline"
 
 
-def test_growth_needs_more_tissue_in_the_images_and_not_only_a_larger_number(trial, backend):
+def rescored(trial, backend, then, error_mm):
+    """The later exam, against a prior whose report has the wrong size for one nodule."""
+    nodules = [n.changed(mean_mm=n.mean_mm + error_mm) if n is then else n for n in trial.earlier.nodules]
+    prior = Exam(trial.earlier.changed(nodules=nodules), trial.earlier_imagery.region)
+    return add_lung_rads(compare(trial.later, trial.later_imagery, prior, backend)[0], Policy())
+
+
+def doubted(result):
+    return [caution.nodule for caution in result.cautions if caution.code == "growth_uncertain"]
+
+
+def test_true_growth_and_true_stability_are_not_doubted(trial):
+    assert doubted(trial.later) == []
+
+
+def test_growth_that_the_images_dispute_stands_with_a_caution(trial, backend):
     then, now = next((then, now) for then, now in trial.unchanged if then.type == "solid" and 8 < then.mean_mm < 12)
-    undersized = [n.changed(mean_mm=n.mean_mm - 2.5) if n is then else n for n in trial.earlier.nodules]
-    prior = Exam(trial.earlier.changed(nodules=undersized), trial.earlier_imagery.region)
-    result = compare(trial.later, trial.later_imagery, prior, backend)[0]
+    result = rescored(trial, backend, then, -2.5)
     kept = nearest(result.nodules, now.center_mm)
-    assert (kept.mean_mm, kept.as_outlined.mean_mm) == (then.mean_mm - 2.5, now.mean_mm)
-    assert nearest(compare(result, trial.later_imagery, None, backend)[0].nodules, now.center_mm).mean_mm == now.mean_mm
+    assert (kept.mean_mm, kept.as_outlined, kept.change, kept.category) == (now.mean_mm, None, "growing", "4B")
+    assert kept.growth_check.prior.mean_mm == pytest.approx(then.mean_mm, abs=0.5)
+    assert doubted(result) == [now.number]
+
+
+def test_growth_that_an_oversized_prior_hides_is_a_caution(trial, backend):
+    result = rescored(trial, backend, nearest(trial.earlier.nodules, trial.grown.center_mm), 2.5)
+    grown = nearest(result.nodules, trial.visit.place(trial.grown.center_mm))
+    assert (grown.change, doubted(result)) == ("stable", [grown.number])

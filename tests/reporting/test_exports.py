@@ -12,6 +12,7 @@ import hl7
 import hl7apy.parser
 import numpy as np
 import pydicom
+import pypdf
 import pytest
 import SimpleITK
 from fhirclient.models.bundle import Bundle
@@ -19,9 +20,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom.sr.codedict import codes
 
-from lungscreen.imaging.dicom.writing import ct_slices
+from lungscreen.imaging.dicom.writing import ct_slices, write_series
 from lungscreen.imaging.studies import only_study
 from lungscreen.nodules.given import read_given
+from lungscreen.phantom import Ball, add_balls
 from lungscreen.pipeline import Options, analyse
 from lungscreen.records import Amendment, Signature
 from lungscreen.reporting.exports import export
@@ -260,3 +262,18 @@ def test_a_rerun_removes_its_stale_exports_and_nothing_else(tmp_path):
     (folder / "notes.txt").touch()
     assert main([*arguments, "hl7"]) == 0
     assert {path.name for path in folder.iterdir()} == {"oru.hl7", "notes.txt"}
+
+
+def test_a_caution_is_in_the_impression_of_every_format(tmp_path, backend):
+    calcified = add_balls(small_chest(), [Ball((-45, 12, -18), 10, 900)])
+    issue = screened(write_series(calcified, tmp_path, "calcified"), backend)
+    [caution] = issue.result.cautions
+    assert issue.result.lung_rads.category == "1" and "all calcium" in caution.text and "not 4A" in caution.text
+    files = export(issue)
+    impression = issue.files["report.txt"].decode().partition("FINDINGS")[0]
+    pdf = " ".join(pypdf.PdfReader(io.BytesIO(issue.files["report.pdf"])).pages[0].extract_text().split())
+    [report] = resources(files, "DiagnosticReport")
+    assert all(caution.text in text for text in (impression, pdf, report["conclusion"]))
+    assert all(
+        caution.text.encode() in data for data in (issue.files["report.html"], files["sr.dcm"], files["oru.hl7"])
+    )

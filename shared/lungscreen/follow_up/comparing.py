@@ -1,5 +1,6 @@
 """Matching an exam's nodules with those of the one before: the same, new or resolved."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from lungscreen.follow_up.growth import with_growth_checked
 from lungscreen.follow_up.registration import Mapping, register
-from lungscreen.follow_up.tracks import continuing, measurement_of, own_track, with_lasting_flags
+from lungscreen.follow_up.second_look import is_still_there, was_there
+from lungscreen.follow_up.tracks import continuing, measurement_of, own_track
 from lungscreen.imagery import Imagery, Region
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend, also_used
@@ -16,7 +18,7 @@ from lungscreen.nodules.finding import look_again
 from lungscreen.nodules.surveying import Surveyor
 from lungscreen.nodules.views import NoduleView
 from lungscreen.patients import with_facts
-from lungscreen.records import Comparison, EarlierNodule, ExamFlag, Nodule, Patient, Result, Technique
+from lungscreen.records import Candidate, Comparison, EarlierNodule, ExamFlag, Nodule, Patient, Result, Technique
 
 MATCH_WITHIN_MM = 5.0  # plus a share of the nodule's own size
 NOT_ALIKE = "The CT of {date} does not look like the same lungs, so it was not compared: check who is who."
@@ -74,7 +76,9 @@ def _earlier_nodules(prior: Result, mapping: Mapping) -> list[EarlierNodule]:
     ]
 
 
-def trace_back(nodule: Nodule, study_uid: str, prior: Exam, place_mm: np.ndarray, backend: Backend) -> Nodule:
+def trace_back(
+    nodule: Nodule, view: NoduleView, study_uid: str, prior: Exam, place_mm: np.ndarray, backend: Backend
+) -> Nodule:
     """A nodule that the prior does not list is new only if a second look there finds nothing."""
     volume = prior.region.volume
     if not volume.grid.contains(place_mm):
@@ -84,8 +88,10 @@ def trace_back(nodule: Nodule, study_uid: str, prior: Exam, place_mm: np.ndarray
     # What turns out to be a listed neighbour is not this nodule.
     if not found or not found.outline or any(np.linalg.norm(np.subtract(found.center_mm, at)) < 2 for at in listed):
         return own_track(nodule, study_uid, "new")
-    view = NoduleView.cut(volume, found.outline)
-    then = assess_outline(measure_nodule(view, "second_look", backend), view, backend)
+    if not was_there(found, nodule, view, volume, place_mm):
+        return own_track(nodule, study_uid, "new")
+    earlier = NoduleView.cut(volume, found.outline)
+    then = assess_outline(measure_nodule(earlier, "second_look", backend), earlier, backend)
     return own_track(nodule, study_uid, "stable").changed(history=[measurement_of(then, prior.result)])
 
 
@@ -93,12 +99,13 @@ def place_in_prior(comparison: Comparison, point_mm: Sequence[float]) -> np.ndar
     return Mapping.through(np.array(comparison.landmarks))(np.array([point_mm]))[0]
 
 
-def link(nodule: Nodule, result: Result, prior: Exam, backend: Backend) -> Nodule:
+def link(nodule: Nodule, view: NoduleView, result: Result, prior: Exam, backend: Backend) -> Nodule:
     """Give a nodule that a reader has added its past."""
     assert result.comparison is not None
-    if old := _pairs([nodule], result.resolved).get(nodule.number):
-        return continuing(nodule, old)
-    return trace_back(nodule, result.study_uid, prior, place_in_prior(result.comparison, nodule.center_mm), backend)
+    place = place_in_prior(result.comparison, nodule.center_mm)
+    old = _pairs([nodule], result.resolved).get(nodule.number)
+    nodule = continuing(nodule, old) if old else trace_back(nodule, view, result.study_uid, prior, place, backend)
+    return with_growth_checked(nodule, view, prior.region.volume, place, backend)
 
 
 def without_prior(result: Result, reasons: Sequence[str] = ()) -> Result:
@@ -146,25 +153,31 @@ def compare(
             return continuing(nodule, matches[nodule.number])
         if nodule.number in settled:
             return own_track(nodule, result.study_uid, "new")
-        return trace_back(nodule, result.study_uid, prior, mapping(np.array([nodule.center_mm]))[0], backend)
+        place = mapping(np.array([nodule.center_mm]))[0]
+        return trace_back(nodule, imagery.views[nodule.number], result.study_uid, prior, place, backend)
 
     nodules, views, unseen = list(map(with_past, result.nodules)), dict(imagery.views), []
     region, surveyor = imagery.region, Surveyor(imagery.region, backend)
+    near_misses = list(result.near_misses)
     for old in (old for old in earlier if old not in matches.values()):
         if not region.volume.grid.contains(old.expected_mm):
             unseen.append(old.track_uid)
             continue
         found = look_again(region.volume, region.grey, np.array(old.expected_mm), old.history[-1].long_mm, backend)
         taken = [nodule.center_mm for nodule in nodules + result.rejected]
-        if found and found.outline and all(np.linalg.norm(np.subtract(found.center_mm, at)) >= 2 for at in taken):
+        if not found or not found.outline or any(math.dist(found.center_mm, at) < 2 for at in taken):
+            continue
+        if is_still_there(found, old, prior.region.volume, region.volume, backend):
             number = result.changed(nodules=nodules).next_number
             nodule, views[number] = surveyor.survey(found.outline, "second_look", found.score)
             nodules.append(continuing(nodule.changed(number=number), old))
+        elif all(math.dist(found.center_mm, miss.center_mm) > 4 for miss in near_misses):
+            # It could be a remnant, so it stays one key away.
+            near_misses.append(Candidate(center_mm=as_point(np.round(found.center_mm, 1)), score=round(found.score, 4)))
 
     def checked(nodule: Nodule) -> Nodule:
         place = mapping(np.array([nodule.center_mm]))[0]
-        nodule = with_growth_checked(nodule, views[nodule.number], prior.region.volume, place)
-        return with_lasting_flags(nodule, by_track[nodule.track_uid]) if nodule.track_uid in by_track else nodule
+        return with_growth_checked(nodule, views[nodule.number], prior.region.volume, place, backend)
 
     nodules = list(map(checked, nodules))
     assert prior.result.exam.date is not None
@@ -178,9 +191,7 @@ def compare(
         nodules=earlier,
         unseen=unseen,
     )
-    faint = [
-        c for c in result.near_misses if all(np.linalg.norm(np.subtract(c.center_mm, n.center_mm)) > 4 for n in nodules)
-    ]
+    faint = [miss for miss in near_misses if all(math.dist(miss.center_mm, n.center_mm) > 4 for n in nodules)]
     compared = result.changed(
         models=also_used(result.models, backend.versions("verifier", "outliner")),
         nodules=nodules,

@@ -1,27 +1,31 @@
 """A nodule through the years: its identity, its measurements, and how it has changed."""
 
+from dataclasses import replace
 from datetime import date
 from itertools import pairwise
 
 from dateutil.relativedelta import relativedelta
 
 from lungscreen.identifiers import derived_uid
-from lungscreen.lung_rads.findings import GROWTH_TENTHS, Finding, Policy, Prior, Size, tenths
+from lungscreen.lung_rads.findings import GROWTH_TENTHS, Finding, Policy, Prior, Size, sphere_mm3, tenths
 from lungscreen.lung_rads.rules import BENIGN_CONTENT
-from lungscreen.records import Change, EarlierNodule, Flag, Measurement, Nodule, NoduleType, Result
+from lungscreen.records import Change, EarlierNodule, Flag, GrowthCheck, Measurement, Nodule, NoduleType, Result
 from lungscreen.risk.doubling import doubling_days
 
 # What a reader confirmed of a nodule stays true until it grows. The other flags describe one interval.
 LASTING = set(Flag) - {
     *(Flag.BECAME_MULTILOCULAR, Flag.CYSTIC_PART_GROWING, Flag.WALL_GROWING, Flag.MORE_LOCULATION_OR_OPACITY),
-    *(Flag.SLOW_GROWTH, Flag.SUSPICIOUS_FEATURES),
+    *(Flag.SLOW_GROWTH, Flag.SUSPICIOUS_FEATURES, Flag.NO_GROWTH),
 }
 LOWERING = {*BENIGN_CONTENT, Flag.PROVEN_BENIGN}
 
 
 def solid_size(nodule: Nodule, kind: NoduleType) -> Size:
     whole = Size(tenths(nodule.mean_mm), nodule.volume_mm3)
-    core = Size(min(tenths(nodule.core_mm), whole.tenths), min(nodule.core_volume_mm3, nodule.volume_mm3))
+    core_mm, core_mm3 = nodule.core_mm, nodule.core_volume_mm3
+    if nodule.faint_core_mm and not core_mm:
+        core_mm, core_mm3 = nodule.faint_core_mm, sphere_mm3(nodule.faint_core_mm)
+    core = Size(min(tenths(core_mm), whole.tenths), min(core_mm3, nodule.volume_mm3))
     return {"solid": whole, "part_solid": core, "non_solid": Size(0, 0)}[kind]
 
 
@@ -37,27 +41,36 @@ def measurement_of(nodule: Nodule, exam: Result) -> Measurement:
     )
 
 
-def _as_outlined(nodule: Nodule) -> Nodule:
-    """Without a size that was carried over from an earlier match."""
-    return nodule.changed(as_outlined=None, **dict(nodule.as_outlined or {}))
+def as_measured(nodule: Nodule) -> Nodule:
+    """Drafts of 0.3.0 put the prior's size in the place of a larger one that the images disputed: undo that."""
+    if not nodule.as_outlined:
+        return nodule
+    disputed = GrowthCheck(prior=None, new_tissue=0.0)
+    return nodule.changed(as_outlined=None, growth_check=disputed, **dict(nodule.as_outlined))
 
 
 def own_track(nodule: Nodule, study_uid: str, change: Change = "baseline") -> Nodule:
     """The nodule as first seen in this study."""
     track_uid = derived_uid(f"{study_uid} {nodule.center_mm} {nodule.number}".encode())
     kept = {} if "flags" in nodule.corrected else {"flags": [], "form": "nodule"}
-    return _as_outlined(nodule).changed(track_uid=track_uid, history=[], change=change, doubling_days=None, **kept)
+    nodule = as_measured(nodule).changed(history=[], doubling_days=None, growth_check=None)
+    return nodule.changed(track_uid=track_uid, change=change, **kept)
 
 
 def continuing(nodule: Nodule, earlier: EarlierNodule) -> Nodule:
-    nodule = _as_outlined(nodule).changed(track_uid=earlier.track_uid, history=earlier.history, change="stable")
-    return with_lasting_flags(nodule, earlier)
+    nodule = as_measured(nodule).changed(history=earlier.history, growth_check=None)
+    nodule = nodule.changed(track_uid=earlier.track_uid, change="stable")
+    return _with_lasting_flags(nodule, earlier)
 
 
-def with_lasting_flags(nodule: Nodule, earlier: EarlierNodule) -> Nodule:
+def has_grown(nodule: Nodule, then: Measurement) -> bool:
+    return tenths(nodule.mean_mm) - tenths(then.mean_mm) > GROWTH_TENTHS
+
+
+def _with_lasting_flags(nodule: Nodule, earlier: EarlierNodule) -> Nodule:
     if "flags" in nodule.corrected:
         return nodule
-    grew = tenths(nodule.mean_mm) - tenths(earlier.history[-1].mean_mm) > GROWTH_TENTHS
+    grew = has_grown(nodule, earlier.history[-1])
     flags = [flag for flag in earlier.flags if flag in LASTING and not (grew and flag in LOWERING)]
     if Flag.BECAME_MULTILOCULAR in earlier.flags and Flag.MULTILOCULAR not in flags:
         flags.append(Flag.MULTILOCULAR)
@@ -81,14 +94,18 @@ def finding_of(nodule: Nodule, exam_date: date | None, policy: Policy, kind: Nod
     assert kind is not None
     size, core, flags = solid_size(nodule, "solid"), solid_size(nodule, kind), frozenset(nodule.flags)
     scored_as = kind if nodule.form == "nodule" else nodule.form
+    measured = next(iter(nodule.measured_flags), None)
     if not nodule.history or not exam_date:
-        return Finding(scored_as, size, core, "new" if nodule.change == "new" else "baseline", None, flags)
+        return Finding(scored_as, size, core, "new" if nodule.change == "new" else "baseline", None, flags, measured)
     last = nodule.history[-1]
     between = relativedelta(exam_date, last.date)
     months = 12 * between.years + between.months + between.days / 31
     prior = Prior(_whole(last), Size(tenths(last.solid_mm), last.solid_volume_mm3), months, last.category)
-    slow = {Flag.SLOW_GROWTH} if _grows_slowly(nodule, policy) else set()
-    return Finding(scored_as, size, core, "existing", prior, flags | slow)
+    if Flag.NO_GROWTH in flags:
+        prior = replace(prior, size=size, core=core)
+    elif _grows_slowly(nodule, policy):
+        flags |= {Flag.SLOW_GROWTH}
+    return Finding(scored_as, size, core, "existing", prior, flags, measured)
 
 
 def with_change(nodule: Nodule, finding: Finding, exam_date: date | None, policy: Policy) -> Nodule:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal
 
 from lungscreen.errors import InputError
-from lungscreen.records import Flag, Version
+from lungscreen.records import Flag, MeasuredFlag, Version
 
 # In rising order of suspicion. A reason for 0 outranks 3, but never hides 4A or worse.
 CATEGORIES = ("1", "2", "3", "0", "4A", "4B", "4X")
@@ -30,6 +31,10 @@ def tenths(mm: float | Decimal) -> int:
 
 def mean_tenths(long_mm: float | Decimal, short_mm: float | Decimal) -> int:
     return (tenths(long_mm) + tenths(short_mm) + 1) // 2
+
+
+def sphere_mm3(diameter_mm: float) -> int:
+    return max(round(math.pi / 6 * diameter_mm**3), 1)
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,7 @@ class Finding:
     timing: Timing = "baseline"
     prior: Prior | None = None
     flags: frozenset[Flag] = frozenset()
+    measured: MeasuredFlag | None = None
 
     def __post_init__(self) -> None:
         if (self.timing == "existing") != (self.prior is not None):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from lungscreen.errors import InputError
 from lungscreen.lung_rads.findings import SPHERE_MM3, Finding, Policy, Prior, Size, Verdict, rank, worst
 from lungscreen.records import Flag
-from lungscreen.reporting.words import FLAGS
+from lungscreen.reporting.words import FLAGS, MEASURED
 
 # Each row: the category below the first limit, then each lower limit in mm with its category.
 Bands = tuple[str, dict[int, str]]
@@ -17,6 +17,8 @@ CORE_NEW_OR_GROWING: Bands = ("4A", {4: "4B"})
 NON_SOLID: Bands = ("2", {30: "3"})
 
 BENIGN_CONTENT = (Flag.FAT, Flag.CALC_COMPLETE, Flag.CALC_CENTRAL, Flag.CALC_POPCORN, Flag.CALC_CONCENTRIC)
+# A reader who sets one of these does not believe a measurement of fat or calcium.
+OVERRULING = {Flag.CONTENT_OVERRULED, Flag.CALC_ECCENTRIC, Flag.CAVITARY, Flag.SLOW_GROWTH, Flag.SUSPICIOUS_FEATURES}
 PLEURAL = {Flag.PERIFISSURAL, Flag.COSTAL_PLEURAL, Flag.MEDIASTINAL_PLEURAL, Flag.DIAPHRAGMATIC_PLEURAL}
 # From a category: the months that it must stay unchanged, and the category that follows.
 STEP_DOWN = {"2022": {"3": (6, "2"), "4A": (3, "3")}, "1.1": {"3": (3, "2"), "4A": (3, "2")}}
@@ -29,10 +31,18 @@ def categorise(finding: Finding, policy: Policy) -> Verdict:
     return verdict
 
 
+def counts_measured(finding: Finding, policy: Policy) -> bool:
+    """Measured fat or calcium is beyond doubt only in a solid nodule that does not grow."""
+    grew = finding.prior and finding.size.grew_from(finding.prior.size, policy)
+    return finding.kind == "solid" and not grew and not finding.flags & OVERRULING
+
+
 def _before_4x(finding: Finding, policy: Policy) -> Verdict:
     for flag in BENIGN_CONTENT:
         if flag in finding.flags:
             return Verdict("1", f"Nodule with {FLAGS[flag]}")
+    if finding.measured and counts_measured(finding, policy):
+        return Verdict("1", f"Nodule that measures as {MEASURED[finding.measured]}")
     if Flag.PROVEN_BENIGN in finding.flags:
         return Verdict("2", "Shown to be benign by work-up")
     by_kind = {"solid": _solid, "part_solid": _part_solid, "non_solid": _non_solid, "airway": _airway, "cyst": _cyst}

@@ -3,14 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lungscreen.follow_up.tracks import finding_of, with_change
+from lungscreen.follow_up.tracks import as_measured, finding_of, with_change
+from lungscreen.lung_rads.cautions import nodule_cautions
 from lungscreen.lung_rads.exam import assess_exam
 from lungscreen.lung_rads.findings import Finding, Policy, Verdict, rank
 from lungscreen.lung_rads.rules import categorise
-from lungscreen.records import ExamFlag, Nodule, Result
-from lungscreen.reporting.words import TYPES
+from lungscreen.nodules.composition import FAT_HU
+from lungscreen.records import ExamFlag, Flag, Nodule, Result
+from lungscreen.reporting.words import MEASURED, TYPES
 
 SUGGEST_FROM = 0.6
+SUGGEST_FAT_FROM_MM = 12.0  # in a smaller nodule, blur alone gives fat's number
+
+
+def _content_notes(nodule: Nodule) -> Iterator[str]:
+    is_large_solid = nodule.type == "solid" and nodule.short_mm >= SUGGEST_FAT_FROM_MM
+    if nodule.measured_flags:
+        yield f"Measures as {MEASURED[nodule.measured_flags[0]]}, which does not count here; you may confirm it."
+    elif nodule.hsnet and nodule.hsnet.calcification >= SUGGEST_FROM:
+        yield "Looks calcified: a benign pattern, if you confirm it, is category 1."
+    elif is_large_solid and nodule.interior_hu and FAT_HU[0] <= nodule.interior_hu <= FAT_HU[1]:
+        yield "Its interior may hold fat, or only air blurred into it. Fat, if you confirm it, is category 1."
 
 
 def _notes(nodule: Nodule, finding: Finding, verdict: Verdict, policy: Policy) -> Iterator[str]:
@@ -24,15 +37,15 @@ def _notes(nodule: Nodule, finding: Finding, verdict: Verdict, policy: Policy) -
         yield f"CT2Rep places it in the {location}; the lobe shown comes from the anatomy."
     if nodule.history and nodule.history[-1].category is None:
         yield "Not reported before; found in the prior on a second look."
-    if nodule.as_outlined:
-        yield f"Outlined at {nodule.as_outlined.mean_mm:.1f} mm, but the images show no growth: the old size stands."
+    if nodule.type == "part_solid" and not nodule.core_mm:
+        yield "The core is too faint to outline; its size is estimated from its density."
     if nodule.source == "second_look":
         yield "Faint; found on a second look at the place of an earlier nodule."
     other_measure = replace(policy, size_by="volume" if policy.size_by == "diameter" else "diameter")
     if (other := categorise(finding, other_measure).category) != verdict.category:
         yield f"Sized by {other_measure.size_by} it would be category {other}."
-    if nodule.hsnet and nodule.hsnet.calcification >= SUGGEST_FROM and verdict.category != "1":
-        yield "Looks calcified: a benign pattern, if you confirm it, is category 1."
+    if verdict.category != "1" and Flag.CONTENT_OVERRULED not in nodule.flags:
+        yield from _content_notes(nodule)
     spiculated = nodule.sccnn and nodule.sccnn.spiculation >= SUGGEST_FROM
     if verdict.suggest_4x or (spiculated and rank("3") <= rank(verdict.category) < rank("4X")):
         yield f"{'Looks spiculated' if spiculated else 'Large ground glass that grows'}: consider 4X."
@@ -40,7 +53,7 @@ def _notes(nodule: Nodule, finding: Finding, verdict: Verdict, policy: Policy) -
 
 def add_lung_rads(result: Result, policy: Policy) -> Result:
     nodules, findings = [], []
-    for nodule in result.nodules:
+    for nodule in map(as_measured, result.nodules):
         finding = finding_of(nodule, result.exam.date, policy)
         verdict = categorise(finding, policy)
         assert finding.core is not None
@@ -54,6 +67,6 @@ def add_lung_rads(result: Result, policy: Policy) -> Result:
     exam = assess_exam(
         findings, [*result.flags, *([ExamFlag.LUNGS_NOT_EVALUABLE] if partial else [])], policy, result.exam.date
     )
-    return result.changed(
-        nodules=nodules, lung_rads=exam.changed(nodule=exam.nodule and nodules[exam.nodule - 1].number)
-    )
+    lung_rads = exam.changed(nodule=exam.nodule and nodules[exam.nodule - 1].number)
+    cautions = [caution for pair in zip(nodules, findings, strict=True) for caution in nodule_cautions(*pair, policy)]
+    return result.changed(nodules=nodules, lung_rads=lung_rads, cautions=cautions)

@@ -3,40 +3,48 @@
 import math
 
 from lungscreen.imaging.resampling import share_bytes
-from lungscreen.imaging.volume import as_point
+from lungscreen.imaging.volume import Patch, as_point
 from lungscreen.inference.backend import Backend
 from lungscreen.lung_rads.findings import mean_tenths, tenths
 from lungscreen.nodules.attributes.ct2rep import ct2rep_labels, standard_radiomics
 from lungscreen.nodules.attributes.hsnet import hsnet_scores
 from lungscreen.nodules.attributes.sccnn import sccnn_scores
-from lungscreen.nodules.measuring import measure_as_readers_do, measure_axes, measure_density, volume_mm3
+from lungscreen.nodules.composition import interior_hu, measured_flags
+from lungscreen.nodules.core import faint_core_mm, measure_core
+from lungscreen.nodules.measuring import Axes, measure_as_readers_do, measure_axes, volume_mm3
 from lungscreen.nodules.nodule_type import with_type
 from lungscreen.nodules.outlining import centroid
+from lungscreen.nodules.tissue import Tissue
 from lungscreen.nodules.views import NoduleView
-from lungscreen.records import Nodule, Source
+from lungscreen.records import Nodule, Sizes, Source
+
+
+def measure_sizes(outline: Patch, source: Source, backend: Backend) -> tuple[Sizes, Axes]:
+    """A user's mask is measured as it was drawn; our own outline is calibrated to readers' axes."""
+    axes = (
+        measure_axes(outline) if source == "mask" else measure_as_readers_do(outline, backend.calibration("outliner"))
+    )
+    long_mm, short_mm = (max(tenths(mm), 1) / 10 for mm in (axes.long_mm, axes.short_mm))
+    mean_mm = mean_tenths(long_mm, short_mm) / 10
+    volume = max(round(volume_mm3(outline)), 1)
+    return Sizes(long_mm=long_mm, short_mm=short_mm, mean_mm=mean_mm, volume_mm3=volume), axes
 
 
 def measure_nodule(view: NoduleView, source: Source, backend: Backend) -> Nodule:
-    """A user's mask is measured as it was drawn; our own outline is calibrated to readers' axes."""
-    if source == "mask":
-        axes = measure_axes(view.outline)
-    else:
-        axes = measure_as_readers_do(view.outline, backend.calibration("outliner"))
-    density = measure_density(view.surroundings, view.outline)
-    long_mm, short_mm = (max(tenths(mm), 1) / 10 for mm in (axes.long_mm, axes.short_mm))
-    mean_mm = mean_tenths(long_mm, short_mm) / 10
+    sizes, axes = measure_sizes(view.outline, source, backend)
+    tissue = Tissue(view.surroundings, view.outline)
+    core = measure_core(tissue)
     return Nodule(
         source=source,
         center_mm=as_point(centroid(view.outline).round(2)),
-        long_mm=long_mm,
-        short_mm=short_mm,
-        mean_mm=mean_mm,
+        **dict(sizes),
         long_axis_mm=axes.long_axis,
         short_axis_mm=axes.short_axis,
-        volume_mm3=max(round(volume_mm3(view.outline)), 1),
-        mean_hu=round(density.mean_hu),
-        core_mm=min(tenths(density.core_mm) / 10, mean_mm),
-        core_volume_mm3=round(density.core_volume_mm3),
+        mean_hu=round(tissue.hu[tissue.inside].mean()),
+        interior_hu=round(interior_hu(tissue)),
+        core_mm=min(tenths(core.mean_mm) / 10, sizes.mean_mm),
+        core_volume_mm3=round(core.volume_mm3),
+        faint_core_mm=0.0 if core.mean_mm else tenths(faint_core_mm(tissue)) / 10,
     )
 
 
@@ -46,14 +54,18 @@ def _combined(*chances: float) -> float:
     return round(1 / (1 + math.exp(-logit)), 4)
 
 
-def explain_nodule(nodule: Nodule, view: NoduleView, backend: Backend) -> Nodule:
-    """Add the three models' attributes to a nodule that has its radiomics."""
+def explain_nodule(nodule: Nodule, view: NoduleView, backend: Backend, contrast: bool | None = None) -> Nodule:
+    """Add the three models' attributes, and measured fat or calcium, to a nodule that has its radiomics."""
     hsnet, (sccnn, attention) = hsnet_scores(nodule, view, backend), sccnn_scores(nodule, view, backend)
     suspicion = _combined(hsnet.malignancy, sccnn.malignancy)
     ct2rep, shown = ct2rep_labels(nodule, backend), share_bytes(attention).tobytes().hex()
-    return nodule.changed(hsnet=hsnet, sccnn=sccnn, attention=shown, ct2rep=ct2rep, suspicion=suspicion)
+    flags = measured_flags(Tissue(view.surroundings, view.outline), bool(contrast), hsnet.calcification)
+    return nodule.changed(
+        hsnet=hsnet, sccnn=sccnn, attention=shown, ct2rep=ct2rep, suspicion=suspicion, measured_flags=flags
+    )
 
 
-def assess_outline(nodule: Nodule, view: NoduleView, backend: Backend) -> Nodule:
+def assess_outline(nodule: Nodule, view: NoduleView, backend: Backend, contrast: bool | None = None) -> Nodule:
     """Radiomics, attributes and type at once, for one nodule outside the stages' order."""
-    return with_type(explain_nodule(nodule.changed(radiomics=standard_radiomics(nodule, view)), view, backend))
+    nodule = nodule.changed(radiomics=standard_radiomics(nodule, view))
+    return with_type(explain_nodule(nodule, view, backend, contrast))

@@ -1,22 +1,12 @@
-"""Axes, volume, density and solid core of an outline, below voxel size."""
+"""Axes and volume of an outline, below voxel size."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from lungscreen.imaging.resampling import resample, resample_share
-from lungscreen.imaging.volume import Patch, Point, Volume, as_point, bounding_box
+from lungscreen.imaging.volume import Patch, Point, as_point
 from lungscreen.radiomics.mesh import longest_chord
-
-CORE_VOXEL_MM = 0.5
-CORE_VOXELS_ACROSS = 64
-SOLID_HU = -300  # no core's edge lies below this
-NOISE_HU = 40
-SOFT_TISSUE_HU = 30
-GLASS_HU = (-800, -450)
-MIN_CORE_MM = 1.5
 
 Segment = tuple[Point, Point]
 
@@ -75,37 +65,3 @@ def measure_as_readers_do(outline: Patch, calibration: Mapping[str, float]) -> A
 def volume_mm3(share: Patch) -> float:
     # Steepened about one half, so that the network's faint halo of doubt adds no volume.
     return float(np.clip(1.25 * share.values - 0.125, 0, 1).sum() * share.grid.voxel_mm3)
-
-
-@dataclass(frozen=True)
-class Density:
-    mean_hu: float
-    core_mm: float
-    core_volume_mm3: float
-
-
-def measure_density(volume: Volume, outline: Patch) -> Density:
-    """The core is the largest piece above half the way from the ground glass to the densest part."""
-    outline = outline.cropped(bounding_box(outline.values >= 0.5, margin=1))
-    grid = outline.grid.respaced(np.maximum(outline.grid.extent_mm / CORE_VOXELS_ACROSS, CORE_VOXEL_MM))
-    share = resample_share(outline, grid)
-    inside = share >= min(0.5, share.max())
-    hu = resample(Patch(volume.hu, volume.grid), grid)
-    mean_hu = float(hu[inside].mean())
-
-    # The rim is left out when looking for the peak: there the chest wall or a vessel bleeds in.
-    depth = ndimage.distance_transform_edt(np.pad(inside, 1), sampling=grid.spacing_mm[::-1])[1:-1, 1:-1, 1:-1]
-    hu = ndimage.gaussian_filter(hu, np.divide((0.3, 0.5, 0.5), grid.spacing_mm[::-1]))
-    peak = min(float(hu[depth >= min(1.5, 0.6 * depth.max())].max()), SOFT_TISSUE_HU)
-    if peak < SOLID_HU + NOISE_HU:
-        return Density(mean_hu, 0.0, 0.0)
-    glass = float(np.clip(np.quantile(hu[inside], 0.3), *GLASS_HU))
-    level = max((glass + peak) / 2, SOLID_HU)
-    labels, _ = ndimage.label(inside & (hu >= level))
-    piece = labels == np.bincount(labels.ravel())[1:].argmax() + 1
-    graded = np.minimum(0.5 + (hu - level) / (2 * (peak - level)), np.maximum(share, 0.5 * inside))
-    core = Patch(np.where(piece | (graded < 0.5), graded, 0), grid)
-    core_mm = measure_axes(core).mean_mm
-    if core_mm < MIN_CORE_MM:
-        return Density(mean_hu, 0.0, 0.0)
-    return Density(mean_hu, core_mm, float(piece.sum() * grid.voxel_mm3))

@@ -9,6 +9,7 @@ from lungscreen.records import LungRads, Nodule, Result, Technique
 from lungscreen.reporting.words import FLAGS, LOBES, TYPES, graded, percent, percent_span, person_name, sentence
 
 SCREENING_THICKNESS_MM = 2.5
+CLEAR_INTERIOR_MM, CLEAR_INTERIOR_SLICES = 10, 4  # a narrower nodule has lung blurred into its middle
 COLOURS = {
     "0": "#57606a",
     "1": "#1a7f37",
@@ -43,8 +44,12 @@ def _technique(technique: Technique) -> str:
     )
 
 
+def _thickness_mm(technique: Technique) -> float:
+    return max(technique.thickness_mm or 0, technique.spacing_mm[2] if technique.spacing_mm else 0)
+
+
 def _technique_notes(technique: Technique) -> Iterator[str]:
-    thickness = max(technique.thickness_mm or 0, technique.spacing_mm[2] if technique.spacing_mm else 0)
+    thickness = _thickness_mm(technique)
     if thickness > SCREENING_THICKNESS_MM + 0.05:
         yield f"Slices of {thickness:g} mm are thicker than screening allows; small nodules may be missed."
     if technique.contrast:
@@ -118,6 +123,7 @@ def _warnings(result: Result) -> Iterator[str]:
     if reasons := [*result.unseen_lung, *outside, *(reason[0].lower() + reason[1:] for reason in stated)]:
         yield f"Incomplete: {'; '.join(reasons)}."
     yield from result.not_compared
+    yield from (caution.text for caution in result.cautions)
     if result.amendment:
         yield f"Amendment {result.amendment.number}: {result.amendment.reason}"
 
@@ -128,7 +134,14 @@ def _status(result: Result) -> str:
     return f"Signed by {result.signature.name}, {result.signature.at:%Y-%m-%d %H:%M} UTC"
 
 
-def _nodule(nodule: Nodule) -> dict[str, Any]:
+def _density(nodule: Nodule, technique: Technique) -> str:
+    if nodule.interior_hu is None:  # drafted before interiors were measured
+        return f"mean {nodule.mean_hu} HU"
+    is_blurred = nodule.short_mm < max(CLEAR_INTERIOR_MM, CLEAR_INTERIOR_SLICES * _thickness_mm(technique))
+    return f"interior {nodule.interior_hu} HU{', with partial volume' if is_blurred else ''}"
+
+
+def _nodule(nodule: Nodule, technique: Technique) -> dict[str, Any]:
     x, y, z = nodule.center_mm
     return {
         "number": nodule.number,
@@ -139,7 +152,7 @@ def _nodule(nodule: Nodule) -> dict[str, Any]:
             f"{nodule.long_mm:.1f} × {nodule.short_mm:.1f} mm",
             nodule.type == "part_solid" and f"solid core {nodule.solid_mm:.1f} mm",
             f"{nodule.volume_mm3:,} mm³",
-            f"mean {nodule.mean_hu} HU",
+            _density(nodule, technique),
             nodule.brock and f"Brock {percent_span(nodule.brock)}",
         ),
         "position": _joined(
@@ -209,7 +222,7 @@ def report_content(result: Result) -> dict[str, Any]:
         "due": _due(lung_rads),
         "risks": list(_risks(result)),
         "warnings": list(_warnings(result)),
-        "nodules": [_nodule(nodule) for nodule in nodules],
+        "nodules": [_nodule(nodule, result.technique) for nodule in nodules],
         "technique": _joined(_technique(result.technique) + ".", *_technique_notes(result.technique), separator=" "),
         "comparison": _comparison(result),
         "other_findings": sentence(", ".join(result.other_findings).replace("_", " ")) if result.other_findings else "",

@@ -36,7 +36,10 @@ FLAGS = {
     Flag.SLOW_GROWTH: "slow growth",
     Flag.PROVEN_BENIGN: "proven benign",
     Flag.SUSPICIOUS_FEATURES: "further signs of cancer (4X)",
+    Flag.CONTENT_OVERRULED: "the measured fat or calcium does not count",
+    Flag.NO_GROWTH: "no growth",
 }
+MEASURED = {"fat": "all fat", "calc_complete": "all calcium"}
 
 
 def percent(chance: float) -> str:

@@ -27,11 +27,20 @@ function fold(reading, title, ...children) {
   return h("details", { open: reading.open.has(title), ontoggle }, h("summary", title), children);
 }
 
+/** The flags are read when the edit is sent, so that quick clicks build on each other. */
+const changeFlags = (reading, number, change, more = {}) =>
+  reading.edit((result) => ({ action: "correct", nodule: number, flags: change(result.nodules.find((n) => n.number === number).flags), ...more }));
+
+/** A line of the impression. A category that a measurement lowered is taken back from here. */
+export function warningLine(reading, text) {
+  const caution = reading.state.result.cautions.find((other) => other.text === text);
+  const takeBack = () => changeFlags(reading, caution.nodule, (flags) => toggled(flags, "content_overruled", true));
+  return h("p.warning", text, " ", reading.mayEdit && caution?.code === "measured_benign" && button("Take back", takeBack));
+}
+
 function corrections(reading, nodule) {
   const correct = (fields) => reading.edit({ action: "correct", nodule: nodule.number, ...fields });
-  // Read when the edit is sent, so that quick clicks build on each other.
-  const setFlags = (change, more = {}) =>
-    reading.edit((result) => ({ action: "correct", nodule: nodule.number, flags: change(result.nodules.find((n) => n.number === nodule.number).flags), ...more }));
+  const setFlags = (change, more) => changeFlags(reading, nodule.number, change, more);
   const oneOf = (label, group, none, implied = []) => {
     const choose = (flag) => setFlags((flags) => [...flags.filter((other) => !(other in group) && !implied.includes(other)), ...(flag ? [flag, ...implied] : [])]);
     return field(label, select([...(none ? [["", none]] : []), ...Object.entries(group)], nodule.flags.find((flag) => flag in group), choose, { name: label }));
@@ -51,7 +60,8 @@ function corrections(reading, nodule) {
   const matched = earlier?.find((old) => old.track_uid === nodule.track_uid)?.number ?? (nodule.change === "new" ? "" : "unlisted");
   const unlisted = matched === "unlisted" ? [["unlisted", nodule.history.length ? "There, not reported" : "Not in its view"]] : [];
   const match = (value) => reading.edit({ action: "match", nodule: nodule.number, earlier: value ? Number(value) : null });
-  const signs = { ...(nodule.form === "cyst" && CYST_SIGNS), ...SIGNS };
+  const overruling = { ...(nodule.measured_flags.length && { content_overruled: "Not all fat or calcium" }), ...(nodule.history.length && { no_growth: "No growth" }) };
+  const signs = { ...(nodule.form === "cyst" && CYST_SIGNS), ...SIGNS, ...overruling };
   return h(
     "fieldset",
     { disabled: !reading.mayEdit },

@@ -2,7 +2,7 @@
 
 import { api, poll } from "./api.js";
 import { ask, badge, button, field, fill, h, toast } from "./dom.js";
-import { examForms, noduleCard, noduleLine, otherNodules } from "./findings.js";
+import { examForms, noduleCard, noduleLine, otherNodules, warningLine } from "./findings.js";
 import { Scan } from "./scan.js";
 import { Viewer } from "./viewer.js";
 
@@ -200,7 +200,7 @@ class Reading {
       h("div.verdict", { "aria-live": "polite" }, badge(report.category), h("div", h("b", `${report.meaning} (${report.standard})`), h("p", report.rule))),
       h("p", h("b", "Next: "), `${report.management} ${report.due}`),
       h("p", h("b", "Risk: "), report.risks.join(" ")),
-      report.warnings.map((warning) => h("p.warning", warning)),
+      report.warnings.map((warning) => warningLine(this, warning)),
     );
     const chosen = report.nodules.find((text) => text.number === this.chosen);
     const hint = h("p.card", report.nodules.length ? "Choose a nodule above, or press n." : report.summary);

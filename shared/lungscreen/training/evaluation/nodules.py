@@ -15,6 +15,7 @@ from lungscreen.nodules.attributes.hsnet import hsnet_scores
 from lungscreen.nodules.attributes.sccnn import sccnn_scores
 from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.views import NoduleView
+from lungscreen.reporting.words import TYPES
 from lungscreen.training import ratings
 from lungscreen.training.augmentation import reslice
 from lungscreen.training.cubes import Cubes, load_cubes
@@ -26,6 +27,7 @@ from lungscreen.training.job import baseline_repository
 from lungscreen.training.outlined import outline_cube
 
 SIZE_BANDS_MM = (6, 8, 15)
+SOLID_CALCIFICATION = 3  # on LIDC's scale
 THIN_MM, THICK_MM = 1.25, 2.5
 # The model that reports each attribute, extra trees on the 107 radiomics features, and HSNet's paper.
 ATTRIBUTES = {
@@ -65,6 +67,9 @@ def _assess(cubes: Cubes, backend: Backend, baselines: dict[str, Backend]) -> It
             "ct2rep_texture": TEXTURES.index(nodule.ct2rep.texture if nodule.ct2rep else "solid"),
             "ct2rep_margin": MARGINS.index(nodule.ct2rep.margin if nodule.ct2rep else "sharp"),
             "suspicion": nodule.suspicion,
+            "calcium": "calc_complete" in nodule.measured_flags,
+            "fat": "fat" in nodule.measured_flags,
+            "interior_hu": nodule.interior_hu,
             **{f"hsnet {name}": score for name, score in nodule.hsnet},
             **{f"sccnn {name}": score for name, score in nodule.sccnn},
             **{f"baseline {name}": scores.malignancy for name, scores in others.items()},
@@ -138,6 +143,35 @@ def _attributes(table: pd.DataFrame, method: str) -> Section:
     )
 
 
+def _share(hits: pd.Series) -> str:
+    return f"{proportion(int(hits.sum()), len(hits)).text(1, True)}, {hits.sum()} of {len(hits)}"
+
+
+def _wholly_calcified(data: Path, table: pd.DataFrame) -> pd.Series:
+    """By most readers. A data folder without each reader's ratings tells only that there is calcium."""
+    path = data / "lidc_nodules" / "readers.csv"
+    if not path.is_file():
+        return table["not_calcified"] < 0.5
+    readers = pd.read_csv(path)
+    shares = (readers["calcification"] == SOLID_CALCIFICATION).groupby(readers["nodule_id"]).mean()
+    return table["nodule_id"].map(shares) > 0.5
+
+
+def _composition(table: pd.DataFrame, method: str) -> Section:
+    size = (table["long_mm"] + table["short_mm"]) / 2
+    flagged, uncalcified = table["calcium"] | table["fat"], table["not_calcified"] >= 0.5
+    soft_tissue = uncalcified & (size >= 10) & (ratings.type_classes(table) == TEXTURES.index("solid"))
+    interiors = table["interior_hu"][soft_tissue].quantile([0.5, 0.1, 0.9])
+    figures = [
+        Figure("Wholly calcified, flagged", _share(table["calcium"][table["wholly_calcified"]])),
+        Figure("Uncalcified from 6 mm, flagged as fat or calcium", _share(flagged[uncalcified & (size >= 6)])),
+        Figure("Rated malignant, flagged", _share(flagged[table["malignancy"] > 3])),
+        Figure("Interior of uncalcified solid nodules from 10 mm, HU", "{:.0f} ({:.0f} to {:.0f})".format(*interiors)),
+    ]
+    method += " The cubes are clipped at +300 HU. The interior is a median, with the 10th and 90th centiles."
+    return Section("Fat and calcium", method, figures)
+
+
 def _classes(table: pd.DataFrame, method: str) -> Section:
     types, margins, patients = (
         ratings.type_classes(table),
@@ -150,11 +184,14 @@ def _classes(table: pd.DataFrame, method: str) -> Section:
         return by_patient(lambda rows: f1_score(truth[rows], called[rows], average="weighted"), patients).text()
 
     large_solid = table["type"][(types == TEXTURES.index("solid")) & (table["long_mm"] + table["short_mm"] >= 16)]
-    missed = int((large_solid == TEXTURES.index("non_solid")).sum())
-    share = f"{proportion(missed, len(large_solid)).text(1, True)}, {missed} of {len(large_solid)}"
+    called_so = [
+        Figure(f"Readers' {TYPES[kind]}, called so", _share(table["type"][types == index] == index))
+        for index, kind in enumerate(TEXTURES)
+    ]
     figures = [
         Figure("The draft's type: weighted F1", f1(types, "type"), "0.867, random forest"),
-        Figure("Solid from 8 mm, called non-solid", share),
+        *called_so,
+        Figure("Solid from 8 mm, called non-solid", _share(large_solid == TEXTURES.index("non_solid"))),
         Figure("CT2Rep texture: weighted F1", f1(types, "ct2rep_texture"), "0.867, random forest", "0.941"),
         Figure("CT2Rep margin: weighted F1", f1(margins, "ct2rep_margin"), "0.692, random forest", "0.831"),
     ]
@@ -180,6 +217,7 @@ def evaluate_nodules(data: Path, repositories: list[Path], work: Path) -> list[S
         }
         tables.append(cubes.table.join(pd.DataFrame(_assess(cubes, backend, baselines))))
     table = pd.concat(tables, ignore_index=True)
+    table["wholly_calcified"] = _wholly_calcified(data, table)
     patients = table["patient_id"].nunique()
     method = f"{len(table)} nodules of {SCORED_READERS} or more readers; {patients} patients, {fold_names(backends)}."
-    return [section(table, method) for section in (_sizes, _attributes, _classes)]
+    return [section(table, method) for section in (_sizes, _attributes, _classes, _composition)]
