@@ -8,6 +8,7 @@ from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.inspection import Inspection
 from lungscreen.imaging.volume import Grid, Patch
 from lungscreen.phantom import Ball, add_balls, chest_phantom
+from tests.support.formats import ball
 from tests.support.scans import small_chest
 
 LUNGS = Patch(np.ones((45, 40, 80), np.uint8), Grid((45, 40, 80), (2, 2, 2), (-79, -39, -44)))
@@ -79,6 +80,13 @@ def test_damage_gives_category_0_unless_a_suspicious_nodule_lies_elsewhere(tmp_p
     result = screen(write_series(spoilt(small_chest(), where, 0), tmp_path, "blank"))
     assert result.lung_rads.category == category
     assert result.lung_rads.incomplete and "are blank" in result.unseen_lung[0]
+
+
+@pytest.mark.parametrize(("z", "mm", "dropped"), [(-6, 8, True), (2, 6, True), (3, 24, False), (14, 6, False)])
+def test_a_finding_in_damage_or_a_small_one_at_its_edge_is_an_artefact(z, mm, dropped):
+    soundness = Inspection(spoilt(small_chest(), SLAB, 0)).with_lungs(LUNGS)
+    grid = Grid.around((-45, 0, z), 30)
+    assert soundness.is_artefact(Patch(ball(grid, grid.center_mm, mm / 2), grid)) == dropped
 
 
 def test_a_sound_series_beats_a_thinner_damaged_one(tmp_path):

@@ -43,6 +43,7 @@ def markups(system, kind, *positions):
     [
         ("x,y,z\n-1,-2,3\n", "ras"),
         ("x,y,z,coordinate_system\n-1,-2,3,ras\n", None),
+        ("x,y,z\n(mm),(mm),(mm)\n1,2,3\n", "lps"),
         ("label,r,a,s\nF-1,-1,-2,3\n", None),
         ("label,l,p,s\nF-1,1,2,3\n", "lps"),
         ("# Markups fiducial file version = 4.10\n# CoordinateSystem = 0\nn,-1,-2,3,0,0,0,1\n", None),

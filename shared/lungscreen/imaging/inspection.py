@@ -19,6 +19,7 @@ NOT_HOUNSFIELD = "no lungs can be made out, as the values are not Hounsfield uni
 MOST_NAMED = 4
 NEAR_LUNGS_MM = 5.0
 EDGE_MM = 6.0  # the stump of a vessel that damage cuts off looks like a nodule
+MIN_CLEAR_MM3 = 268  # a ball of 8 mm, which is suspicious by itself
 MAX_FIELD_MM = 650
 CHEST_FIELD_MM = 600  # holds both lungs, even when it is centred on one
 
@@ -42,13 +43,17 @@ class Soundness:
         return in_words(self.damage)
 
     def is_artefact(self, outline: Patch) -> bool:
-        """Whether most of a finding lies in damaged pixels, or at their edge."""
+        """Whether most of a finding lies in damaged pixels, or little of it lies clear of their edge."""
         garbled = [each.region for each in self.damage if each.what != SEAM]
         if not garbled:
             return False
         points = outline.grid.to_mm(np.argwhere(outline.values >= 0.5))
-        inside = [(np.abs(points - box.center_mm) <= box.extent_mm / 2 + EDGE_MM).all(axis=1) for box in garbled]
-        return bool(np.any(inside, axis=0).mean() > 0.5)
+        beyond_mm = np.min(
+            [(np.abs(points - box.center_mm) - box.extent_mm / 2).max(axis=1) for box in garbled], axis=0
+        )
+        is_clear = beyond_mm > EDGE_MM
+        is_stump = is_clear.mean() < 0.5 and is_clear.sum() * outline.grid.voxel_mm3 < MIN_CLEAR_MM3
+        return bool(is_stump or np.mean(beyond_mm <= 0) > 0.5)
 
 
 class Inspection:

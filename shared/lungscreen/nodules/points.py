@@ -12,7 +12,7 @@ import numpy as np
 
 from lungscreen.errors import InputError
 from lungscreen.imaging.volume import Point, as_point
-from lungscreen.tables import MAX_BYTES, MissingColumnsError, Row, read_table
+from lungscreen.tables import MAX_BYTES, MissingColumnsError, Row, normalise, read_table
 
 System = Literal["lps", "ras"]
 SYSTEMS: dict[str, System] = {"LPS": "lps", "RAS": "ras"}
@@ -59,6 +59,8 @@ def _table(path: Path) -> Iterator[MarkedPoint]:
             faults.append(error)
             continue
         for row in rows:
+            if all(normalise(row.text(column) or "") == "mm" for column in columns):  # a line of units
+                continue
             stated = row.choice("coordinate_system", SYSTEMS)
             if system and stated not in (None, system):
                 raise row.error("coordinate_system contradicts the names of the columns")

@@ -53,6 +53,10 @@ def _precision(syntax: uid.UID, frame: bytes) -> int | None:
     return None
 
 
+def _as_stored(words: np.ndarray, bits: int) -> tuple[np.ndarray, int]:
+    return words, bits
+
+
 def _by_pydicom(dataset: pydicom.Dataset, syntax: uid.UID, index: int) -> tuple[np.ndarray, int]:
     return get_decoder(syntax).as_array(dataset, index=index, raw=True)[0], dataset.BitsAllocated
 
@@ -71,7 +75,7 @@ def _decoders(dataset: pydicom.FileDataset, pixels: int, count: int) -> list[Dec
         if getattr(element, "length", 0) == UNDEFINED_LENGTH:
             raise RefusedError("the pixels are compressed, but the file does not say how")
         planes = np.frombuffer(element.value, word, pixels * count).reshape(count, -1)
-        return [partial(lambda plane: (plane, bits), plane) for plane in planes]
+        return [partial(_as_stored, plane, bits) for plane in planes]
     codec, size = _codec(syntax, word), pixels * dataset.BitsAllocated // 8
     signed = bool(dataset.PixelRepresentation)
 
@@ -134,9 +138,7 @@ def _read_plain(frames: Sequence[Frame], out: np.ndarray) -> None:
                 if stream.readinto(words.data.cast("B")) != words.nbytes:  # type: ignore[attr-defined]
                     raise EOFError
                 stream.read(2**16)
-            _write_hu(
-                partial(lambda bits: (words, bits), pixels.bits), (16, pixels.signed, pixels.padding), frame, plane
-            )
+            _write_hu(partial(_as_stored, words, pixels.bits), (16, pixels.signed, pixels.padding), frame, plane)
 
 
 def _jobs(files: Files, frames: Sequence[Frame], out: np.ndarray) -> Iterator[Callable[[], None]]:
