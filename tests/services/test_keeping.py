@@ -1,5 +1,6 @@
 """Backup, restore, retention and erasure, and a data folder from an earlier version."""
 
+import os
 import tarfile
 from pathlib import Path
 
@@ -110,3 +111,17 @@ def test_erasure_asks_when_people_share_an_id(own, tmp_path):
 
 def test_a_command_on_a_folder_without_data_is_an_error(tmp_path):
     assert "holds no database" in command("backup", "--data", tmp_path / "typo", tmp_path / "x.tar").stderr
+
+
+def test_purge_with_another_database_removes_nothing(tmp_path):
+    service = Service(tmp_path / "site")
+    with tarfile.open(RELEASED) as archive:
+        archive.extractall(service.data, filter="data")
+    for path in service.data.glob("lungscreen.sqlite*"):
+        path.write_bytes(b"")
+    files = [path for path in (service.data / "studies").rglob("*") if path.is_file()]
+    for path in files:
+        os.utime(path, (0, 0))
+    outcome = service.run("purge", "--data", service.data, "--days", "90")
+    assert outcome.returncode and "the database does not know" in " ".join(outcome.stderr.split())
+    assert files and all(path.exists() for path in files)

@@ -5,6 +5,7 @@ import time
 
 from sqlalchemy import and_, delete, exists, func, or_, select
 
+from lungscreen.errors import SetupError
 from lungscreen.imagery import REGION_FILE
 from lungscreen_services.runtime.audit import audit
 from lungscreen_services.runtime.context import Runtime
@@ -12,7 +13,7 @@ from lungscreen_services.runtime.database import now
 from lungscreen_services.runtime.schema import Arrival, StudyRow
 from lungscreen_services.runtime.store import study_key
 from lungscreen_services.runtime.studies import DONE
-from lungscreen_services.runtime.study_files import UPLOAD
+from lungscreen_services.runtime.study_files import REPORTS, UPLOAD
 
 DAY = 86_400
 
@@ -40,8 +41,9 @@ def _purge_study(runtime: Runtime, actor: str, study_id: str, keep_lungs: bool) 
         return lungs or not was_removed
 
 
-def _remove_leftovers(runtime: Runtime) -> None:
-    """Files that a process stored just before it died, and never recorded."""
+def _leftovers(runtime: Runtime) -> list[str]:
+    """The keys of files that a process stored just before it died, and never recorded."""
+    keys = []
     for owner, files in itertools.groupby(runtime.store.keys(), lambda file: file[0].split("/")[1:2]):
         old = {key.split("/")[2] for key, written in files if written < time.time() - DAY and key.count("/") > 1}
         if not old:
@@ -54,17 +56,24 @@ def _remove_leftovers(runtime: Runtime) -> None:
                 old = unused - {row.plan_name, row.imagery_name}
             elif session.scalar(select(exists().where(owned) | exists().where(Arrival.inbox_id == owner[0]))):
                 continue
-        for name in old:
-            runtime.store.delete(study_key(owner[0], name))
+        # A report is written only for a recorded study, and is erased before its record.
+        if REPORTS in old:
+            raise SetupError(
+                f"the store holds reports of the study {owner[0]}, which the database does not know, so nothing was "
+                "removed: is this the right database, or one restored from an older backup?"
+            )
+        keys += [study_key(owner[0], name) for name in old]
+    return keys
 
 
 def purge(runtime: Runtime, actor: str, days: float, keep_lungs: bool) -> int:
     """Returns how many studies lost images."""
+    for key in _leftovers(runtime):
+        runtime.store.delete(key)
     has_lungs = and_(StudyRow.drafted_at.is_not(None), ~StudyRow.lungs_removed)
     has_images = ~StudyRow.upload_removed if keep_lungs else or_(~StudyRow.upload_removed, has_lungs)
     with runtime.database.read() as session:
         is_old = func.coalesce(StudyRow.signed_at, StudyRow.created_at) <= now(session) - days * DAY
         ids = session.scalars(select(StudyRow.id).where(is_old, has_images, StudyRow.urgency >= DONE)).all()
     count = sum(_purge_study(runtime, actor, study_id, keep_lungs) for study_id in ids)
-    _remove_leftovers(runtime)
     return count

@@ -17,7 +17,7 @@ from lungscreen.records import Result
 from lungscreen_services.runtime.schema import StudyRow
 from lungscreen_services.runtime.store import Store, study_key
 
-UPLOAD, GIVEN = "upload", "given"
+UPLOAD, GIVEN, REPORTS = "upload", "given", "reports"
 COORDINATES = "coordinates"  # among the given files: holds `lps` or `ras`
 _PLAN = TypeAdapter(Study)
 
@@ -65,11 +65,11 @@ class StudyFiles:
             return load_imagery(folder, result)
 
     def report(self, revision: int, name: str) -> bytes:
-        return self._store.read(study_key(self._row.id, "reports", revision, name))
+        return self._store.read(study_key(self._row.id, REPORTS, revision, name))
 
     def save_report(self, revision: int, files: Mapping[str, bytes]) -> None:
         for name, data in files.items():
-            self._store.write(study_key(self._row.id, "reports", revision, name), data)
+            self._store.write(study_key(self._row.id, REPORTS, revision, name), data)
 
 
 def save_plan(store: Store, study_id: str, name: str, study: Study, upload: Path) -> None:
