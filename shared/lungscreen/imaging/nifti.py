@@ -17,7 +17,7 @@ SPACING_TOLERANCE = 0.02
 
 
 def is_nifti(start: bytes) -> bool:
-    return start[344:348] == b"n+1\0" or start[4:8] == b"n+2\0"
+    return start[344:348] == b"n+1\0" or start[4:12] == b"n+2\0\r\n\x1a\n"
 
 
 def _load(stream: IO[bytes]) -> Any:
