@@ -8,13 +8,16 @@ import pytest
 from lungscreen import segment_lungs
 from lungscreen.follow_up.comparing import Exam, compare
 from lungscreen.follow_up.registration import register
+from lungscreen.follow_up.tracks import measurement_of
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.studies import only_study
 from lungscreen.lung_rads.findings import Policy
 from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.nodules.nodule_type import with_type
 from lungscreen.phantom import Ball, add_balls
 from lungscreen.pipeline import Options, analyse
 from lungscreen.records import Exam as ExamRecord
+from lungscreen.risk.scoring import add_risk
 from tests.support.follow_up import Trial
 from tests.support.scans import Visit, free_places, nearest
 
@@ -36,7 +39,7 @@ def test_every_nodule_keeps_its_identity_and_no_unchanged_one_grows(trial):
     assert [now.number for _, now in trial.unchanged if now.change == "growing"] == []
 
 
-def test_grown_added_and_removed_nodules_are_called_so(trial):
+def test_grown_added_and_removed_nodules_are_called_so(trial, backend):
     grown, added = (
         nearest(trial.later.nodules, trial.visit.place(ball.center_mm)) for ball in (trial.grown, trial.added)
     )
@@ -46,7 +49,8 @@ def test_grown_added_and_removed_nodules_are_called_so(trial):
     assert [old.track_uid for old in trial.later.resolved] == [
         nearest(trial.earlier.nodules, trial.removed.center_mm).track_uid
     ]
-    assert "change since the prior" in trial.later.risk.drivers
+    unchanged = trial.later.changed(nodules=[nodule.changed(change="stable") for nodule in trial.later.nodules])
+    assert trial.later.risk.ann > 1.5 * add_risk(unchanged, backend).risk.ann
 
 
 def test_a_nodule_missed_in_either_scan_is_found_on_a_second_look(trial, backend):
@@ -118,3 +122,10 @@ def test_growth_that_an_oversized_prior_hides_is_a_caution(trial, backend):
     result = rescored(trial, backend, nearest(trial.earlier.nodules, trial.grown.center_mm), 2.5)
     grown = nearest(result.nodules, trial.visit.place(trial.grown.center_mm))
     assert (grown.change, doubted(result)) == ("stable", [grown.number])
+
+
+def test_a_faint_core_that_the_noise_hides_next_time_is_not_a_nodule_turned_solid(phantom_draft):
+    earlier = phantom_draft[0]
+    speck = earlier.nodules[-1].changed(type="part_solid", mean_hu=-510, core_mm=0.0, faint_core_mm=1.6)
+    today = speck.changed(faint_core_mm=0.0, history=[measurement_of(speck, earlier)])
+    assert with_type(today, earlier.exam.date).type == "non_solid"

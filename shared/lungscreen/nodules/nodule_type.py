@@ -58,7 +58,10 @@ def _unchanged_type(nodule: Nodule) -> NoduleType | None:
     # Against the first exam with that type, so that small steps cannot add up unseen.
     *_, then = takewhile(lambda earlier: earlier.type == nodule.history[-1].type, reversed(nodule.history))
     alike = abs(nodule.mean_hu - then.mean_hu) <= SAME_DENSITY_HU and abs(nodule.core_mm - then.core_mm) <= SAME_CORE_MM
-    return then.type if alike and (_has_core(nodule) or then.type != "part_solid") else None
+    if not alike:
+        return None
+    # A core too faint to outline comes and goes with the noise. Without it the nodule has not turned solid.
+    return "non_solid" if then.type == "part_solid" and not _has_core(nodule) else then.type
 
 
 def with_type(nodule: Nodule, exam_date: date | None = None) -> Nodule:

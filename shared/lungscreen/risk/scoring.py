@@ -54,11 +54,16 @@ def _as_it_was(then: Measurement, lobe: Lobe | None) -> RiskNodule:
     return RiskNodule(then.long_mm, then.short_mm, then.type, None, lobe)
 
 
+def _standing_flags(nodule: Nodule) -> list[str]:
+    """The reader's, and a measured one that set the category."""
+    return [*nodule.flags, *(nodule.measured_flags if nodule.category == "1" else ())]
+
+
 def _more_facts(result: Result) -> dict[str, float]:
     """A finding that the reader has not ticked counts as absent, as in the reports that a site's table comes from."""
     facts: dict[str, float] = {name: name in result.other_findings for name in get_args(OtherFinding)}
     for name, start in (("calcified_mm", "calc_"), ("fat_mm", "fat")):
-        sizes = (n.mean_mm for n in result.nodules if any(flag.startswith(start) for flag in n.flags))
+        sizes = (n.mean_mm for n in result.nodules if any(flag.startswith(start) for flag in _standing_flags(n)))
         facts[name] = max(sizes, default=0.0)
     return facts | ({"dlp_mgy_cm": result.exam.dlp_mgy_cm} if result.exam.dlp_mgy_cm else {})
 
