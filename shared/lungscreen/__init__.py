@@ -7,9 +7,7 @@ from lungscreen.errors import InputError, LungscreenError, RefusedError
 from lungscreen.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from lungscreen.anatomy.lobes import label_lobes
-    from lungscreen.anatomy.lungs import segment_lungs
-    from lungscreen.api import assess_nodule, find_nodules, screen
+    from lungscreen.api import assess_nodule, find_nodules, label_lobes, screen, segment_lungs
     from lungscreen.imaging.studies import read_volume
     from lungscreen.imaging.volume import Volume
     from lungscreen.radiomics.features import radiomics_features
@@ -34,11 +32,11 @@ _HOMES = {
     "Volume": "imaging.volume",
     "assess_nodule": "api",
     "find_nodules": "api",
-    "label_lobes": "anatomy.lobes",
+    "label_lobes": "api",
     "radiomics_features": "radiomics.features",
     "read_volume": "imaging.studies",
     "screen": "api",
-    "segment_lungs": "anatomy.lungs",
+    "segment_lungs": "api",
 }
 
 

@@ -7,17 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict, Field
 
-from lungscreen.anatomy.lungs import VOXEL_MM, find_lungs
+from lungscreen.anatomy.lobes import lobes_of_mask
+from lungscreen.anatomy.lungs import find_lungs
+from lungscreen.anatomy.segmentation import segment_anatomy
+from lungscreen.anatomy.sides import VOXEL_MM
 from lungscreen.chest import Chest
 from lungscreen.errors import InputError, RefusedError
 from lungscreen.imagery import Region
-from lungscreen.imaging.resampling import resample_grey, resample_labels
+from lungscreen.imaging.resampling import pool, resample, resample_grey, resample_labels
 from lungscreen.imaging.studies import only_study
 from lungscreen.imaging.volume import Patch, Volume, as_point
 from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.lung_rads.findings import Policy
 from lungscreen.lung_rads.scoring import add_lung_rads
 from lungscreen.nodules.assessing import measure_nodule
+from lungscreen.nodules.detection import SearchField
+from lungscreen.nodules.finder import Finder
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE, search
 from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.surveying import Surveyor
@@ -45,23 +50,49 @@ def screen(path: str | Path, options: Options | None = None, backend: Backend | 
     return analyse(only_study(path), options or Options(), backend or _default_backend())[0]
 
 
+def segment_lungs(volume: Volume, backend: Backend | None = None) -> np.ndarray:
+    """Each lung's whole cavity, with the nodules, masses and fluid in it, as a mask on the volume's grid."""
+    lungs = find_lungs(resample_grey(volume, volume.grid.respaced(1.0)), backend or _default_backend())
+    mask = np.zeros(volume.hu.shape, bool)
+    box = volume.grid.box_of(lungs.sides.grid)
+    grid = volume.grid.cropped(box)
+    mask[box] = resample(Patch((lungs.sides.values > 0).view(np.uint8), lungs.sides.grid), grid) >= 0.5
+    return mask
+
+
+def label_lobes(volume: Volume, lungs: ArrayLike, backend: Backend | None = None) -> np.ndarray:
+    """0 outside the lungs; 1 to 5 for RUL, RML, RLL, LUL and LLL."""
+    return lobes_of_mask(volume, volume.check_mask(lungs), backend or _default_backend())
+
+
+def _may_be_a_chest(volume: Volume) -> bool:
+    return bool(volume.grid.extent_mm[0] >= MIN_CHEST_WIDTH_MM)
+
+
+def search_field(volume: Volume, lungs: ArrayLike | None, backend: Backend) -> SearchField:
+    grey = resample_grey(volume, volume.grid.respaced(1.0))
+    if lungs is None:
+        own = find_lungs(grey, backend)
+        return SearchField(volume, grey, own.sides, own.anatomy.lesions)
+    grid = volume.grid.respaced(VOXEL_MM)
+    given = Patch(resample_labels(Patch(volume.check_mask(lungs), volume.grid), grid), grid)
+    lesions = segment_anatomy(pool(grey, round(VOXEL_MM)), backend).lesions if _may_be_a_chest(volume) else None
+    return SearchField(volume, grey, given, lesions)
+
+
 def find_nodules(
     volume: Volume, lungs: ArrayLike | None = None, min_score: float = DEFAULT_MIN_SCORE, backend: Backend | None = None
 ) -> list[Candidate]:
     """Best first. `lungs` is a mask on the volume's grid; without it the lungs are segmented."""
-    grey = resample_grey(volume, volume.grid.respaced(1.0))
-    if lungs is None:
-        region = find_lungs(grey).sides
-    else:
-        grid = volume.grid.respaced(VOXEL_MM)
-        region = Patch(resample_labels(Patch(volume.check_mask(lungs), volume.grid), grid), grid)
-    found = search(volume, grey, region, backend or _default_backend(), min_score, max(min_score, DEFAULT_MIN_SCORE))
+    backend = backend or _default_backend()
+    field = search_field(volume, lungs, backend)
+    found = search(field, Finder(backend).detect(field), backend, min_score, max(min_score, DEFAULT_MIN_SCORE))
     return [Candidate(center_mm=nodule.center_mm, score=nodule.score) for nodule in found]
 
 
-def _chest_in(volume: Volume) -> Chest | None:
+def _chest_in(volume: Volume, backend: Backend) -> Chest | None:
     try:
-        return Chest.of(volume) if volume.grid.extent_mm[0] >= MIN_CHEST_WIDTH_MM else None
+        return Chest.of(volume, backend) if _may_be_a_chest(volume) else None
     except RefusedError:
         return None
 
@@ -72,7 +103,7 @@ def assess_nodule(volume: Volume, center_mm: ArrayLike, backend: Backend | None 
         raise InputError(f"the point {as_point(center_mm)} lies outside the volume; positions are (x, y, z) in mm")
     backend = backend or _default_backend()
     outline = outline_nodule(volume, center_mm, backend)
-    if chest := _chest_in(volume):
+    if chest := _chest_in(volume, backend):
         nodule, view = Surveyor(Region.cut(volume, chest.lungs.sides), backend, volume).survey(outline, "point")
     else:
         view = NoduleView.cut(volume, outline)

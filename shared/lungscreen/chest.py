@@ -10,6 +10,7 @@ from lungscreen.imaging.inspection import Inspection, Soundness
 from lungscreen.imaging.resampling import resample_grey
 from lungscreen.imaging.studies import Study
 from lungscreen.imaging.volume import Patch, Volume, as_point
+from lungscreen.inference.backend import Backend
 from lungscreen.records import PassedOver, Technique
 
 MAX_STEP_PER_THICKNESS = 2.4
@@ -26,7 +27,7 @@ class Chest:
     soundness: Soundness = field(default_factory=Soundness)
 
     @classmethod
-    def of(cls, volume: Volume, series: Series | None = None) -> "Chest":
+    def of(cls, volume: Volume, backend: Backend, series: Series | None = None) -> "Chest":
         if (widest := max(volume.spacing_mm)) > limits.MAX_SLICE_STEP_MM:
             raise RefusedError(f"the slices or pixels are {widest:.1f} mm apart; nodules can hide in between")
         step, thickness = volume.spacing_mm[2], series.technique.thickness_mm if series else None
@@ -35,12 +36,12 @@ class Chest:
         inspection = Inspection(volume)
         grey = resample_grey(volume, inspection.field.respaced(1.0))
         with inspection.naming_damage():
-            lungs = find_lungs(grey)
+            lungs = find_lungs(inspection.bridged(grey), backend)
         return cls(volume, grey, lungs, series, soundness=inspection.with_lungs(lungs.sides))
 
     @property
     def unseen(self) -> tuple[str, ...]:
-        """Why part of the lungs cannot be assessed, in words."""
+        """What of the lungs is missing or damaged, in words. Another series may show it."""
         return (*self.soundness.unseen, *self.lungs.unseen)
 
     @property
@@ -51,15 +52,15 @@ class Chest:
         )
 
 
-def load_chest(study: Study) -> Chest:
+def load_chest(study: Study, backend: Backend) -> Chest:
     """The best series with whole lungs; failing that, the best with any."""
     if study.refusal or not study.series:
-        return Chest.of(study.read())
+        return Chest.of(study.read(), backend)
     chosen, tried = None, {}
     for series in study.series:
         series_uid = str(series.technique.series_uid)
         try:
-            chest = Chest.of(study.read(series), series)
+            chest = Chest.of(study.read(series), backend, series)
         except RefusedError as error:
             tried[series_uid] = PassedOver(series_uid=series_uid, reason=str(error), broken="truncated" in str(error))
             continue

@@ -12,6 +12,7 @@ from lungscreen.lung_rads.findings import Policy
 from lungscreen.lung_rads.scoring import add_lung_rads
 from lungscreen.nodules.assessing import explain_nodule
 from lungscreen.nodules.attributes.ct2rep import standard_radiomics
+from lungscreen.nodules.detection import Detector
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE
 from lungscreen.nodules.given import Given
 from lungscreen.nodules.nodule_type import with_type
@@ -30,6 +31,7 @@ class Options:
     patients: Mapping[str, Patient] = field(default_factory=dict)
     min_score: float = DEFAULT_MIN_SCORE
     radiomics_parameters: Path | None = None
+    detector: Detector | None = None  # None is our own finder
     # For a result: the exam to compare with, and why any other was not used.
     prior_of: Callable[[Result], tuple[Exam | None, list[str]]] = lambda result: (None, [])
 
@@ -59,7 +61,7 @@ def analyse(
 ) -> tuple[Result, Imagery]:
     """Every stage between ingest and the report."""
     on_stage("preprocessing")
-    result, imagery = preprocess(study, backend, options.given, options.min_score)
+    result, imagery = preprocess(study, backend, options.given, options.min_score, detector=options.detector)
     result = with_facts(result, options.patients.get(result.patient.id or ""))
     prior, not_compared = options.prior_of(result)
     result, imagery = compare(result, imagery, prior, backend, not_compared)

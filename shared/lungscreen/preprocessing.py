@@ -4,25 +4,26 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lungscreen.anatomy.lungs import LEFT, RIGHT
+from lungscreen.anatomy.sides import LEFT, RIGHT
 from lungscreen.chest import Chest, load_chest
 from lungscreen.follow_up.tracks import own_track
 from lungscreen.imagery import Imagery, Region
 from lungscreen.imaging.studies import Study
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
+from lungscreen.nodules.detection import Detector, SearchField
+from lungscreen.nodules.finder import Finder
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE, NEAR_MISS_SCORE, search
 from lungscreen.nodules.given import Given
 from lungscreen.nodules.placing import survey_given
 from lungscreen.nodules.surveying import Surveyor
-from lungscreen.records import Candidate, Result
+from lungscreen.records import Candidate, Caution, Result
 from lungscreen.version import VERSION
 
 MAX_NEAR_MISSES = 10
 
 
 def _notes(chest: Chest) -> Iterator[str]:
-    yield from chest.soundness.doubts
     yield from chest.series.stack.notes if chest.series else ()
     for series in chest.passed_over:
         if series.broken:
@@ -35,21 +36,27 @@ def preprocess(
     given: Sequence[Given] = (),
     min_score: float = DEFAULT_MIN_SCORE,
     chest: Chest | None = None,
+    detector: Detector | None = None,
 ) -> tuple[Result, Imagery]:
     own = [nodule for nodule in given if nodule.belongs_to(study)]
-    chest = chest or load_chest(study)
+    chest = chest or load_chest(study, backend)
     sides, notes = chest.lungs.sides, list(_notes(chest))
     surveyor = Surveyor(Region.cut(chest.volume, sides), backend, chest.volume)
+    cautions = [Caution(code="technique", text=doubt) for doubt in chest.soundness.doubts]
     if own:
         found = []
-        surveyed, remarks = survey_given(own, chest.technique, surveyor, backend)
-        used = ["outliner"] if any(nodule.source == "point" for nodule, _ in surveyed) else []
+        surveyed, remarks, questions = survey_given(own, chest.technique, surveyor, backend)
+        has_points = any(nodule.source == "point" for nodule, _ in surveyed)
+        used = backend.versions("verifier", "outliner") if has_points else {}
         notes += remarks
+        cautions += [Caution(code="uncertain_finding", text=question) for question in questions]
     else:
-        found = search(chest.volume, chest.grey, sides, backend, min(NEAR_MISS_SCORE, min_score), min_score)
+        detector = detector or Finder(backend)
+        field = SearchField(chest.volume, chest.grey, sides, chest.lungs.anatomy.lesions)
+        found = search(field, detector.detect(field), backend, min(NEAR_MISS_SCORE, min_score), min_score)
         found = [nodule for nodule in found if not (nodule.outline and chest.soundness.is_artefact(nodule.outline))]
         surveyed = [surveyor.survey(nodule.outline, "finder", nodule.score) for nodule in found if nodule.outline]
-        used = ["finder", "verifier", "outliner"]
+        used = detector.versions() | backend.versions("outliner")
         notes += ["None of the given nodules is for this study, so the lungs were searched."] if given else []
 
     surveyed.sort(key=lambda pair: (-pair[0].mean_mm, pair[0].center_mm))
@@ -62,12 +69,13 @@ def preprocess(
         technique=chest.technique,
         passed_over=list(chest.passed_over),
         lung_volume_ml={"right": round(millilitres[RIGHT]), "left": round(millilitres[LEFT])},
-        unseen_lung=list(chest.unseen),
+        unseen_lung=[*chest.unseen, *chest.lungs.obscured],
         searched=not own,
         nodules=[own_track(nodule.changed(number=number), study.uid) for number, (nodule, _) in enumerate(surveyed, 1)],
         near_misses=[Candidate(center_mm=as_point(np.round(f.center_mm, 1)), score=round(f.score, 4)) for f in faint],
         notes=notes,
-        models=backend.versions(*used),
+        cautions=cautions,
+        models=backend.versions("anatomy", "fissures") | used,
         software=f"lungscreen {VERSION}",
     )
     return result, Imagery(surveyor.region, {number: view for number, (_, view) in enumerate(surveyed, 1)})

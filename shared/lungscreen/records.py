@@ -19,7 +19,7 @@ Version = Literal["2022", "1.1"]
 Source = Literal["finder", "second_look", "point", "mask", "reader"]
 Form = Literal["nodule", "airway", "cyst"]
 MeasuredFlag = Literal["fat", "calc_complete"]
-CautionCode = Literal["measured_benign", "growth_uncertain"]
+CautionCode = Literal["measured_benign", "growth_uncertain", "technique", "uncertain_finding"]
 # The findings that the ANN's paper records beside nodules; emphysema is a fact of the patient.
 OtherFinding = Literal[
     "linear_atelectasis",
@@ -217,6 +217,7 @@ class Nodule(Record):
     side: Side | None = None
     lobe: Lobe | None = None
     other_lobe: Lobe | None = None  # set when the nodule lies too close to a fissure to be sure
+    outside_lung: bool = False  # most of it lies beyond the pleura
     long_mm: float
     short_mm: float
     mean_mm: float

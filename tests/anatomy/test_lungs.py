@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
 
-from lungscreen import RefusedError, Volume, label_lobes, screen, segment_lungs
-from lungscreen.anatomy.lobes import Lobes
+from lungscreen import RefusedError, Volume, screen, segment_lungs
 from lungscreen.chest import Chest, load_chest
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.studies import only_study
-from lungscreen.imaging.volume import Patch
+from lungscreen.inference.backend import open_backend
 from lungscreen.phantom import Ball, add_balls, chest_phantom
 from tests.support.scans import marked_nodules
+
+BACKEND = open_backend()
+
+
+def chest_of(volume):
+    return Chest.of(volume, BACKEND)
 
 
 def part(volume, z=slice(None), y=slice(None), x=slice(None)):
@@ -21,7 +26,7 @@ def test_real_lungs_are_whole_and_hold_their_nodules(data, real_volumes):
         lungs = segment_lungs(volume)
         assert 3000 < lungs.sum() * volume.grid.voxel_mm3 / 1000 < 6500
         assert all(lungs[volume.grid.nearest_voxel(center)] for center, _, _ in marked_nodules(data, name))
-        assert Chest.of(volume).lungs.unseen == ()
+        assert chest_of(volume).lungs.unseen == ()
 
 
 def test_a_nodule_on_the_pleura_is_inside_and_the_trachea_is_not(phantom):
@@ -40,19 +45,19 @@ def test_a_nodule_on_the_pleura_is_inside_and_the_trachea_is_not(phantom):
     ],
 )
 def test_lung_outside_the_scan_is_named(real_volumes, cut, named):
-    assert any(named in words for words in Chest.of(part(real_volumes["0001"], **cut)).lungs.unseen)
+    assert any(named in words for words in chest_of(part(real_volumes["0001"], **cut)).lungs.unseen)
 
 
 def test_lung_outside_a_round_field_of_view_is_named(real_volumes):
     volume, (y, x) = real_volumes["0001"], np.ogrid[:512, :512]
     padded = np.where((y - 256) ** 2 + (x - 256) ** 2 > 165**2, np.int16(-1024), volume.hu)
-    assert "edge of the right lung" in Chest.of(Volume(padded, volume.grid)).lungs.unseen[0]
+    assert "edge of the right lung" in chest_of(Volume(padded, volume.grid)).lungs.unseen[0]
 
 
 def test_a_sliver_outside_the_scan_is_let_pass(real_volumes):
     volume = real_volumes["0001"]
     levels = np.flatnonzero(segment_lungs(volume).any(axis=(1, 2)))
-    assert Chest.of(part(volume, slice(levels[0] + 1, levels[-1]))).lungs.unseen == ()
+    assert chest_of(part(volume, slice(levels[0] + 1, levels[-1]))).lungs.unseen == ()
 
 
 def test_a_cut_scan_is_category_0_unless_a_nodule_is_4a_or_worse(tmp_path, phantom, real_volumes):
@@ -65,7 +70,7 @@ def test_a_cut_scan_is_category_0_unless_a_nodule_is_4a_or_worse(tmp_path, phant
 def test_one_airless_lung_is_never_a_complete_exam(phantom):
     hu = phantom.hu.copy()
     hu[:, :, 165:][segment_lungs(phantom)[:, :, 165:]] = 30
-    assert "left lung is absent" in Chest.of(Volume(hu, phantom.grid)).lungs.unseen[0]
+    assert "left lung is absent" in chest_of(Volume(hu, phantom.grid)).lungs.unseen[0]
 
 
 @pytest.mark.parametrize("gas_mm", [0, 45, 90], ids=["solid", "sinus", "stomach"])
@@ -93,29 +98,4 @@ def test_thin_slices_are_refused_only_when_nodules_could_hide_between_them(tmp_p
     with pytest.raises(RefusedError, match=r"gaps between the slices: 1 mm every 5\.0 mm"):
         screen(write_series(chest_phantom(spacing_mm=(2, 2, 5)), tmp_path / "sparse", "sparse", SliceThickness=1))
     dense = write_series(chest_phantom(spacing_mm=(3, 3, 1)), tmp_path / "dense", "dense")
-    assert load_chest(only_study(dense)).technique.thickness_mm == 1
-
-
-def test_lobes_fill_the_lungs_and_lie_where_they_should(real_volumes):
-    volume = real_volumes["0003"]
-    lungs = segment_lungs(volume)
-    labels = label_lobes(volume, lungs)
-    assert np.array_equal(labels > 0, lungs)
-    rul, rml, rll, lul, lll = (
-        volume.grid.to_mm(np.argwhere(labels[::2, ::4, ::4] == n).mean(axis=0) * (2, 4, 4)) for n in range(1, 6)
-    )
-    assert max(rul[0], rml[0], rll[0]) < min(lul[0], lll[0])
-    assert rul[2] > rml[2] and rul[2] > rll[2] and lul[2] > lll[2] and rml[1] < rll[1] and lul[1] < lll[1]
-
-
-def test_a_fissure_that_the_ct_shows_is_followed_and_noise_is_not(phantom):
-    chest = Chest.of(phantom)
-    assumed = Lobes(chest.lungs.sides, chest.grey).oblique[2]
-    assert not assumed.seen
-    grey = chest.grey.values.copy()
-    voxels = np.argwhere(grey < 60)
-    grey[tuple(voxels[np.abs(assumed.height(chest.grey.grid.to_mm(voxels)) - 22) < 0.8].T)] += 20
-    lobes = Lobes(chest.lungs.sides, Patch(grey, chest.grey.grid))
-    assert lobes.oblique[2].seen
-    assert lobes.oblique[2].height(assumed.origin[None])[0] == pytest.approx(-22, abs=2)
-    assert lobes.place(assumed.origin + 22 * assumed.axes[2]).other_lobe
+    assert load_chest(only_study(dense), BACKEND).technique.thickness_mm == 1

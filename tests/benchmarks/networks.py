@@ -11,7 +11,8 @@ from lungscreen.inference.signatures import SIGNATURES
 from tests.benchmarks.speed import seconds
 
 # As screening calls them.
-BATCHES = {"finder": (1, 104, 224, 304, 1), "verifier": 16, "outliner": 4, "hsnet": 4, "sccnn": 9}
+BATCHES = {"anatomy": (1, 96, 80, 96, 1), "fissures": (1, 104, 200, 144, 1), "finder": (1, 104, 224, 304, 1)}
+BATCHES |= {"verifier": 16, "context": 16, "outliner": 4, "hsnet": 4, "sccnn": 9}
 
 
 def matrix_limit(size=2048):
@@ -39,14 +40,14 @@ def efficiency(folder):
     for name, batch in BATCHES.items():
         version = current_version(shipped_models(), name)
         path = version.folder / "model.onnx"
-        shape = batch if name == "finder" else (batch, *SIGNATURES[name].input_shape)
+        shape = batch if isinstance(batch, tuple) else (batch, *SIGNATURES[name].input_shape)
         network, inputs = (
             Network(version.folder / version.cpu_file),
             np.random.default_rng(0).integers(0, 255, shape, np.uint8),
         )
         taken = seconds(lambda network=network, inputs=inputs: network(inputs), 9)
         yield name, f"{1000 * taken:.1f} ms", f"{operations(path, shape) / taken / limit:.0%} of the limit"
-        for count in (1, 4, 16, 64)[: 1 if name == "finder" else None] if has_cuda() else ():
+        for count in (1, 4, 16, 64)[: 1 if isinstance(batch, tuple) else None] if has_cuda() else ():
             gpu, many = CudaNetwork(path), np.resize(inputs, (count, *shape[1:]))
             taken, apart = seconds(lambda gpu=gpu, many=many: gpu(many)), np.abs(gpu(many) - network(many)).max()
             yield (

@@ -144,7 +144,7 @@ def service(folder):
 def features(folder):
     study = only_study(COMPRESSED)
     result, imagery = analyse(study, Options(), open_backend())
-    later = Chest.of(Visit(study.read(), 0).scan())
+    later = Chest.of(Visit(study.read(), 0).scan(), open_backend())
     region = Region.cut(later.volume, later.lungs.sides)
     taken = seconds(
         lambda: register(Region(region.volume, region.sides), Region(imagery.region.volume, imagery.region.sides)), 3

@@ -78,9 +78,9 @@ def test_a_point_where_nothing_is_gets_a_question(tmp_path):
 
     with pytest.raises(RefusedError, match=r"line 3 of annotations\.csv.*are the positions RAS\?"):
         screened(None)
-    assert any("Is the position right?" in note for note in screened("lps").notes)
+    assert any("Is the position right?" in caution.text for caution in screened("lps").cautions)
     result = screened("ras")
-    assert result.nodules[0].mean_mm == pytest.approx(9, abs=1) and not any("?" in note for note in result.notes)
+    assert result.nodules[0].mean_mm == pytest.approx(9, abs=1) and not result.cautions
 
 
 @pytest.mark.parametrize("name", ["mask.mha", "mask.mhd", "mask.nrrd", "mask.nii.gz"])

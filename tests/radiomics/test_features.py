@@ -88,8 +88,8 @@ def test_a_sites_parameter_file_adds_filtered_features(tmp_path, oracle, phantom
     )
 
 
-def test_slice_features_say_where_in_the_lungs(phantom):
-    profile = SliceProfile(Chest.of(phantom).lungs.sides)
+def test_slice_features_say_where_in_the_lungs(phantom, backend):
+    profile = SliceProfile(Chest.of(phantom, backend).lungs.sides)
     high_right_front, low_left_back = profile.features((-70, -30, 80), 10), profile.features((90, 50, -60), 20)
     assert high_right_front["left_right"] < 0 < low_left_back["left_right"]
     assert high_right_front["height"] > 0.5 > low_left_back["height"]

@@ -68,7 +68,7 @@ def test_the_result_has_the_published_fields(phantom_draft):
     assert set(nodule["hsnet"]) == {"malignancy", "calcification", "margin", "subtlety", "texture", "sphericity"}
     assert set(nodule["sccnn"]) == {"malignancy", "lobulation", "spiculation", "subtlety"}
     assert {"location", "texture", "margin"} <= set(nodule["ct2rep"]) and len(nodule["radiomics"]) == 107
-    assert len(result["models"]) == 7
+    assert len(result["models"]) == 10
 
 
 def test_a_name_stays_text(phantom_draft):

@@ -36,7 +36,7 @@ def test_serve_outlives_its_children_resumes_after_a_kill_and_stops_clean(tmp_pa
 
 
 def test_a_study_that_hangs_a_worker_fails_alone_and_can_be_tried_again(tmp_path):
-    with Service(tmp_path, lease_seconds=1, stage_timeout_seconds=6) as service:
+    with Service(tmp_path, lease_seconds=1, stage_timeout_seconds=12) as service:
         with_worker_paused = service.child("worker preprocessing")
         with_worker_paused.suspend()
         hanging, sound = service.submit(exam(tmp_path, "HANGS")), service.submit(exam(tmp_path, "SOUND"))

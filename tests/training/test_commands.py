@@ -13,9 +13,9 @@ from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.nodules.attributes.hsnet import hsnet_scores
 from lungscreen.risk.scoring import add_risk
 from lungscreen.risk.site_ann import SITE_INPUTS
-from lungscreen.training.backgrounds import load_backgrounds, unseen_patient
-from lungscreen.training.cubes import load_cubes, volume_paths
-from lungscreen.training.job import PROBE, Job
+from lungscreen.training.chests.scans import patient_of, training_scans, whole_scans
+from lungscreen.training.cubes import FOLDS, load_cubes
+from lungscreen.training.job import PROBE
 from lungscreen.training.outlined import outline_cube
 from lungscreen.training.trial import load_trial
 from lungscreen_services.cli.main import main
@@ -47,7 +47,6 @@ def test_no_patient_is_in_two_folds_and_the_whole_scans_are_in_none(data, small_
     assert not {"LIDC-IDRI-0001", "LIDC-IDRI-0003"} & set(table["patient_id"])
     trial = load_trial(small_data)
     assert pd.Series(trial.folds).groupby(trial.participants).nunique().max() == 1
-    assert len(load_backgrounds(small_data, -1)[0]) == 1
 
 
 def test_every_model_trains_exports_and_resumes(small_data, tmp_path, capsys):
@@ -80,16 +79,26 @@ def test_evaluate_writes_one_page_with_baselines(small_data, tmp_path):
     assert main(["evaluate", *options, "--out", str(tmp_path / "page.html")]) == 0
     page = (tmp_path / "page.html").read_text()
     assert page.count("<svg") == 10
+    assert page.count(": lobes</figcaption>") == 2 and "LEARNT FROM" in page
     assert all(
         words in page
-        for words in ("Outline Dice", "baseline sccnn-plain", "DeLong", "not LUNA16", "Lobe of a lung voxel")
+        for words in (
+            "Outline Dice",
+            "baseline sccnn-plain",
+            "DeLong",
+            "not LUNA16",
+            "False recalls",
+            "Lobe of a lung voxel",
+        )
     )
 
 
 def test_the_shipped_models_that_are_scored_together_left_out_the_same_fold():
     paths = shipped_models().glob("*/*/training.json")
     folds = {path.parents[1].name: json.loads(path.read_text())["test_fold"] for path in paths}
-    assert folds == dict.fromkeys(SIGNATURES, 3) | {"ann": None}
+    assert folds == dict.fromkeys(SIGNATURES, 3) | dict.fromkeys(
+        ("anatomy", "fissures", "finder", "verifier", "context", "ann")
+    )
 
 
 def test_the_shipped_models_can_be_fine_tuned(small_data, tmp_path, backend):
@@ -131,6 +140,12 @@ def test_a_sites_table_trains_an_ann_on_22_inputs_which_screening_then_uses(tmp_
     assert with_it > 3 * without
 
 
-def test_each_fold_leaves_out_another_whole_scan(data):
-    jobs = [Job(data, data, data, fold) for fold in (0, 1, 2, 3, None)]
-    assert [unseen_patient(data, job.unseen_scan) for job in jobs] == [*volume_paths(data), None]
+def test_a_patients_scans_and_cubes_share_a_fold_and_the_test_scans_are_in_none(data):
+    scans, cubes = whole_scans(data), load_cubes(data).table
+    pairs = {(patient_of(scan.name), scan.fold) for scan in scans} | set(
+        zip(cubes["patient_id"], cubes["fold"], strict=True)
+    )
+    assert len(pairs) == len({patient for patient, _ in pairs})
+    assert {scan.fold for scan in scans} == {*FOLDS, None}
+    learnt = {scan.name for scan in training_scans(data, FOLDS)}
+    assert {scan.name for scan in scans} - learnt == {"LIDC-IDRI-0001", "LIDC-IDRI-0003"}

@@ -17,6 +17,7 @@ from lungscreen.imaging.volume import Volume
 from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.inference.repository import own_calibration, shipped_models
 from lungscreen.inference.signatures import SIGNATURES, example_shape
+from lungscreen.nodules.site_detectors import load_detector
 from lungscreen.phantom import Ball, add_balls
 from lungscreen.radiomics.site import load_extractor
 from lungscreen_services.cli.terminal import print_table
@@ -53,6 +54,12 @@ def _inference(settings: Settings) -> str:
         raise SetupError(f"a ball of {BALL_MM:.0f} mm measures {measured} mm")
     names = ", ".join(_described(model, backend) for model in SIGNATURES)
     return f"a ball of {BALL_MM:.0f} mm measures {measured} mm on the {backend.served('outliner').device}; {names}"
+
+
+def _detector(name: str) -> str:
+    detector = load_detector(name)
+    assert detector is not None
+    return ", ".join(detector.versions().values())
 
 
 def _redis(settings: Settings) -> str:
@@ -125,6 +132,8 @@ def _checks(arguments: Namespace) -> Iterator[Check]:
     settings = load_settings()
     mend = "Start `lungscreen triton`, or correct LUNGSCREEN_TRITON_URL." if settings.triton_url else ""
     yield "Models", partial(_inference, settings), mend or "Correct LUNGSCREEN_MODELS, or install lungscreen again."
+    if settings.detector:
+        yield "Detector", partial(_detector, settings.detector), "See docs/detectors.md."
     if settings.radiomics_parameters:
         yield "Radiomics file", partial(load_extractor, settings.radiomics_parameters), "See docs/install.md."
     yield "Redis", partial(_redis, settings), "Install or start Redis, or correct LUNGSCREEN_REDIS_URL."

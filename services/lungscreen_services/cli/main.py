@@ -139,7 +139,7 @@ def build_parser() -> argparse.ArgumentParser:
     prepare.add_argument("--out", type=Path, required=True, metavar="DIR", help="the new data folder")
     publish.add_argument("source", type=Path, metavar="FROM", help="a model repository, or `shipped`")
     publish.add_argument("--to", type=Path, required=True, metavar="DIR", help="the one in LUNGSCREEN_MODELS")
-    train.add_argument("model", metavar="MODEL", help="finder, verifier, outliner, hsnet, sccnn, ct2rep, ann, or all")
+    train.add_argument("model", metavar="MODEL", help="a model that docs/training.md names, or all")
     for each in (train, evaluate):
         each.add_argument("--data", type=Path, required=True, metavar="DIR", help="laid out as in docs/training.md")
         each.add_argument("--work", type=Path, metavar="DIR", help="checkpoints and baselines (default: in ~/.cache)")
@@ -150,7 +150,9 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--start-from", type=Path, metavar="FROM", help="`shipped`, a repository or a checkpoint")
     train.add_argument("--resnet", type=Path, metavar="FILE", help="for the probes (default: the shipped layers)")
     evaluate.add_argument("--models", type=Path, nargs="+", metavar="DIR", help="repositories to pool, one a test fold")
-    evaluate.add_argument("--only", nargs="+", choices=("finder", "nodules", "lobes", "ann"), help="parts to score")
+    evaluate.add_argument(
+        "--only", nargs="+", choices=("exams", "finder", "nodules", "lobes", "ann"), help="parts to score"
+    )
     evaluate.add_argument("--out", type=Path, default=Path("evaluation.html"), metavar="FILE", help="the page")
     return parser
 

@@ -24,6 +24,7 @@ from lungscreen.imaging.studies import Study, find_studies
 from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.nodules.given import check_owners, read_given
+from lungscreen.nodules.site_detectors import load_detector
 from lungscreen.patients import read_patients
 from lungscreen.pipeline import Options, analyse
 from lungscreen.radiomics.site import load_extractor
@@ -139,6 +140,7 @@ def _batch(settings: Settings, backend: Backend, out: Path, options: Options) ->
         load_extractor(settings.radiomics_parameters)
     out.mkdir(parents=True, exist_ok=True)
     options = replace(options, min_score=settings.min_score, radiomics_parameters=settings.radiomics_parameters)
+    options = replace(options, detector=load_detector(settings.detector))
     return Batch(out, options, backend, settings.templates, load_site(settings.site).sender)
 
 

@@ -7,6 +7,7 @@ from lungscreen.errors import RefusedError
 from lungscreen.follow_up.comparing import Exam, compare, with_prior_awaited
 from lungscreen.imagery import Imagery, Region, save_region, save_views
 from lungscreen.imaging.studies import Study
+from lungscreen.nodules.site_detectors import load_detector
 from lungscreen.patients import with_facts
 from lungscreen.preprocessing import preprocess
 from lungscreen.records import Patient, Result
@@ -21,7 +22,7 @@ from lungscreen_services.runtime.versions import fingerprint, fold_into, origina
 def _load(runtime: Runtime, row: StudyRow) -> tuple[Study, Chest, str]:
     files = runtime.files(row)
     with files.upload() as upload:
-        chest = load_chest(study := files.plan(upload))
+        chest = load_chest(study := files.plan(upload), runtime.backend)
     return study, chest, fingerprint(row, study, chest, (file.read_bytes() for file in files.given_files()))
 
 
@@ -86,7 +87,8 @@ def _first_pass(runtime: Runtime, job: Job) -> Commit:
     if chest.lungs.unseen and not ((row := under_lease(runtime.database, job, wait_for_the_rest)) and row.lease):
         return lambda session, row: None
     given = runtime.files(job.row).given()
-    result, imagery = preprocess(study, runtime.backend, given, runtime.settings.min_score, chest)
+    detector = load_detector(runtime.settings.detector)
+    result, imagery = preprocess(study, runtime.backend, given, runtime.settings.min_score, chest, detector)
     onwards = _compared(runtime, job, result, imagery, f"imagery-{job.lease}")
 
     def commit(session: Session, row: StudyRow) -> None:

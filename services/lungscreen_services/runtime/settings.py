@@ -27,6 +27,8 @@ class Settings(BaseSettings):
     """How many months early a follow-up may come and still step a category down."""
     min_score: float = Field(0.5, ge=0.05, le=0.99)
     """The finder's threshold. Lower finds more nodules, and more that are false."""
+    detector: str | None = None
+    """A site's own detector, in place of the finder: an `.onnx` file, or the name of an entry point."""
     templates: DirectoryPath | None = None
     """A folder whose templates replace the built-in ones of the same name."""
     radiomics_parameters: FilePath | None = None

@@ -1,16 +1,20 @@
 """Lobes: sheets where anatomy expects the fissures, moved to the fissures that the CT shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungscreen.anatomy.fissures import Fissure, follow
-from lungscreen.anatomy.lungs import LEFT, RIGHT, VOXEL_MM, split_sides
+from lungscreen.anatomy.fissures import CLUTTER, Fissure, follow
 from lungscreen.anatomy.morphology import dilate, erode, spread
-from lungscreen.imaging.resampling import resample_grey, resample_labels
+from lungscreen.anatomy.sides import LEFT, RIGHT, SIDE_NAMES, VOXEL_MM, split_sides
+from lungscreen.imaging.resampling import GREY_PER_HU, resample_grey, resample_labels
 from lungscreen.imaging.volume import Patch, Volume, bounding_box
+from lungscreen.inference.backend import Backend
+from lungscreen.inference.flips import sigmoid
+from lungscreen.inference.heat import Network, heat_map
 from lungscreen.records import Lobe, Location, Side
 
 LOBES: tuple[Lobe, ...] = get_args(Lobe)
@@ -20,11 +24,18 @@ RUL, RML, RLL, LUL, LLL = range(1, 6)
 # units of the lung's own spread, so that a deep chest gets a flatter one: a slope along x, y and z, then how the sheet
 # twists from side to side and how it sags along its length. Shares are of each lung's volume.
 OBLIQUE_SHAPES = {RIGHT: (-0.13, -0.61, 0.78, -0.06, 0.07), LEFT: (-0.02, -0.77, 0.63, 0.09, 0.02)}
-HORIZONTAL_NORMAL = np.array([0.0, -0.14, 0.99])
+HORIZONTAL_NORMAL = np.array([0.0, -0.05, 1.0])
+HORIZONTAL_BEND = np.array([3.0, 0, 0, 0, 0, -12.0])  # an arch from front to back, so that it meets the oblique fissure
 LOWER_LOBE_SHARE = {RIGHT: 0.44, LEFT: 0.49}
 MIDDLE_LOBE_SHARE = 0.17
+MIDDLE_LOBE_DEPTH = 0.7  # the share of the right lung, from the front, that it can reach into
 HILUM_HEIGHT = 0.5  # the share of the left lung's volume that lies below its hilum
-DOUBT_MM = {True: 4.0, False: 15.0}  # by whether the fissure was seen
+SEEN = 0.45  # the evidence from which the CT counts as showing a fissure
+SEEN_DOUBT_MM, UNSEEN_DOUBT_MM = 4.0, 12.0
+VESSEL_HU = 200  # above the lung's median
+MIN_VESSEL_SHARE = 0.002
+CLEAR_OF_PLEURA = 3  # voxels
+CLEAR_OF_OBLIQUE_MM = 6.0
 
 
 @dataclass(frozen=True)
@@ -45,40 +56,72 @@ def _expected_oblique(side: int, points: np.ndarray) -> Fissure:
     return Fissure.through(points, slope / widths, LOWER_LOBE_SHARE[side]).bent_to(points[order[on_sheet]])
 
 
+def _horizontal(oblique: Fissure, points: np.ndarray, evidence: Patch) -> list[Fissure]:
+    """It ends at the oblique fissure, whose own evidence must not draw it."""
+    in_front = points[oblique.height(points) >= 0]
+    if not len(in_front):
+        return []
+    likely = np.argwhere(evidence.values > CLUTTER)
+    places = evidence.grid.to_mm(likely)
+    is_anterior = places[:, 1] < np.quantile(points[:, 1], MIDDLE_LOBE_DEPTH)
+    kept = likely[is_anterior & (oblique.height(places) > CLEAR_OF_OBLIQUE_MM)]
+    values = np.zeros_like(evidence.values)
+    values[*kept.T] = evidence.values[*kept.T]
+    expected = Fissure.through(in_front, HORIZONTAL_NORMAL, MIDDLE_LOBE_SHARE / (1 - LOWER_LOBE_SHARE[RIGHT]))
+    return [follow(replace(expected, bend=HORIZONTAL_BEND), in_front, Patch(values, evidence.grid))]
+
+
 class Lobes:
-    def __init__(self, sides: Patch, grey: Patch) -> None:
+    """Each lung's fissures are sought when they are first needed."""
+
+    def __init__(self, sides: Patch, grey: Patch, network: Network) -> None:
         self.sides = sides
-        self.points = {side: sides.grid.to_mm(np.argwhere(sides.values == side)) for side in (RIGHT, LEFT)}
-        self.oblique: dict[int, Fissure] = {}
-        self.horizontal: Fissure | None = None
-        for side, all_points in self.points.items():
-            if not len(all_points):
-                continue
-            points = all_points[:: max(len(all_points) // 40_000, 1)]
-            interior = erode(np.pad(sides.values == side, 1), 2)[1:-1, 1:-1, 1:-1]
-            expected = _expected_oblique(side, points)
-            self.oblique[side] = follow(expected, points, grey, Patch(interior.view(np.uint8), sides.grid))
-            if side == RIGHT and (above := self.oblique[side].height(points) >= 0).any():
-                interior[sides.values == side] &= self.oblique[side].height(all_points) > 6
-                share = MIDDLE_LOBE_SHARE / (1 - LOWER_LOBE_SHARE[RIGHT])
-                plane = Fissure.through(points[above], HORIZONTAL_NORMAL, share)
-                self.horizontal = follow(plane, points[above], grey, Patch(interior.view(np.uint8), sides.grid))
-        self._hilum_z = np.quantile(self.points[LEFT][:, 2], HILUM_HEIGHT) if LEFT in self.oblique else 0.0
+        self._grey = grey
+        self._network = network
+        self._fissures: dict[int, list[Fissure]] = {}
+        members = {side: np.argwhere(sides.values == side) for side in SIDE_NAMES}
+        self.points = {side: sides.grid.to_mm(voxels) for side, voxels in members.items() if len(voxels)}
+        self._hilum_z = np.quantile(self.points[LEFT][:, 2], HILUM_HEIGHT) if LEFT in self.points else 0.0
+
+    @classmethod
+    def of(cls, sides: Patch, grey: Patch, backend: Backend) -> "Lobes":
+        return cls(sides, grey, partial(backend.infer, "fissures"))
+
+    def fissures(self, side: int) -> list[Fissure]:
+        """The oblique one, and on the right the horizontal one too."""
+        if side not in self._fissures:
+            points = self.points[side][:: max(len(self.points[side]) // 20_000, 1)]
+            evidence = self._evidence(side)
+            oblique = follow(_expected_oblique(side, points), points, evidence)
+            self._fissures[side] = [oblique, *(_horizontal(oblique, points, evidence) if side == RIGHT else ())]
+        return self._fissures[side]
+
+    def _evidence(self, side: int) -> Patch:
+        """Clear of the pleura, which looks like a fissure. The root lets a long, faint sheet beat a short one."""
+        lung = self.sides.values == side
+        interior = Patch(erode(np.pad(lung, 1), CLEAR_OF_PLEURA)[1:-1, 1:-1, 1:-1], self.sides.grid)
+        grey = self._grey.cropped(self._grey.grid.box_of(self.sides.grid.cropped(bounding_box(lung))))
+        inside = resample_labels(grey, self.sides.grid)[interior.values]
+        # To the network, lung without vessels is one wide gap between vessel trees. A drawing shows no fissure.
+        has_vessels = inside.size and np.mean(inside > np.median(inside) + VESSEL_HU * GREY_PER_HU) > MIN_VESSEL_SHARE
+        heat = heat_map(grey, Patch(interior.values & bool(has_vessels), interior.grid), self._network)
+        return Patch(np.sqrt(sigmoid(heat.values)), heat.grid)
 
     def _labels(self, side: int, points: np.ndarray, doubt: tuple[int, int] = (0, 0)) -> np.ndarray:
         """`doubt` moves the oblique and the horizontal fissure to one end of their uncertainty."""
 
         def above(fissure: Fissure, direction: int) -> np.ndarray:
-            return fissure.height(points) >= direction * DOUBT_MM[fissure.seen]
+            margin = np.where(fissure.evidence(points) >= SEEN, SEEN_DOUBT_MM, UNSEEN_DOUBT_MM) if direction else 0.0
+            return fissure.height(points) >= direction * margin
 
+        in_front, *above_middle = map(above, self.fissures(side), doubt)
         if side == LEFT:
-            return np.where(above(self.oblique[LEFT], doubt[0]), LUL, LLL)
-        front = np.where(above(self.horizontal, doubt[1]), RUL, RML) if self.horizontal else RUL
-        return np.where(above(self.oblique[RIGHT], doubt[0]), front, RLL)
+            return np.where(in_front, LUL, LLL)
+        return np.where(in_front, np.where(above_middle[0], RUL, RML) if above_middle else RUL, RLL)
 
     def label_map(self) -> Patch:
         labels = np.zeros(self.sides.grid.shape, np.uint8)
-        for side in self.oblique:
+        for side in self.points:
             labels[self.sides.values == side] = self._labels(side, self.points[side])
         return Patch(labels, self.sides.grid)
 
@@ -87,7 +130,7 @@ class Lobes:
         grid = self.sides.grid
         if grid.contains(point_mm) and (side := int(self.sides.values[grid.nearest_voxel(point_mm)])):
             return side, 0.0
-        distances = {side: float(np.square(self.points[side] - point_mm).sum(axis=1).min()) for side in self.oblique}
+        distances = {side: float(np.square(self.points[side] - point_mm).sum(axis=1).min()) for side in self.points}
         side = min(distances, key=distances.__getitem__)
         return side, distances[side] ** 0.5
 
@@ -96,12 +139,11 @@ class Lobes:
         doubts = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
         lobe, *others = dict.fromkeys(LOBES[self._labels(side, point, doubt)[0] - 1] for doubt in doubts)
         location: Location = "lingula" if lobe == "LUL" and point[0, 2] < self._hilum_z else lobe
-        return Place("right" if side == RIGHT else "left", lobe, others[0] if others else None, location)
+        return Place(SIDE_NAMES[side], lobe, others[0] if others else None, location)
 
 
-def label_lobes(volume: Volume, lungs: ArrayLike) -> np.ndarray:
-    """0 outside the lungs; 1 to 5 for RUL, RML, RLL, LUL and LLL."""
-    mask = volume.check_mask(lungs)
+def lobes_of_mask(volume: Volume, mask: np.ndarray, backend: Backend) -> np.ndarray:
+    """0 outside the mask of both lungs; 1 to 5 for RUL, RML, RLL, LUL and LLL."""
     labels = np.zeros(mask.shape, np.uint8)
     if not mask.any():
         return labels
@@ -114,9 +156,8 @@ def label_lobes(volume: Volume, lungs: ArrayLike) -> np.ndarray:
     # Two lungs straddle the body's centre; with only one, the scan's centre is the better guess.
     has_both = (span.stop - span.start) * VOXEL_MM > 0.45 * volume.grid.extent_mm[0] or span.stop - span.start > 90
     center = (span.start + span.stop - 1) / 2 if has_both else grid.to_index(volume.grid.center_mm)[2]
-    lobes = Lobes(
-        Patch(split_sides(coarse, center), grid), resample_grey(volume, region.grid.respaced(1.0))
-    ).label_map()
+    grey = resample_grey(volume, region.grid.respaced(1.0))
+    lobes = Lobes.of(Patch(split_sides(coarse, center), grid), grey, backend).label_map()
     everywhere = spread(spread(lobes.values, dilate(coarse, 2)), np.ones_like(coarse))
     labels[box] = resample_labels(Patch(everywhere, grid), region.grid) * region.values
     return labels

@@ -1,24 +1,29 @@
-"""Lung segmentation from the air inside the body, on voxels of 2 mm."""
+"""Each lung's cavity, on voxels of 2 mm, and the parts of it that cannot be searched."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.anatomy.morphology import close, dilate, erode, flanks, spread
+from lungscreen.anatomy.morphology import close, dilate, erode
+from lungscreen.anatomy.organs import LUNGS, Organ
+from lungscreen.anatomy.segmentation import Anatomy, segment_anatomy
+from lungscreen.anatomy.sides import SIDE_NAMES, VOXEL_MM
 from lungscreen.errors import RefusedError
-from lungscreen.imaging.resampling import grey_of, pool, resample_grey, resample_labels
-from lungscreen.imaging.volume import Patch, Volume, bounding_box
+from lungscreen.imaging.resampling import grey_of, pool, resample_labels
+from lungscreen.imaging.volume import Patch, bounding_box
+from lungscreen.inference.backend import Backend
 
-RIGHT, LEFT = 1, 2
-VOXEL_MM = 2.0
 AERATED_HU = -500
-AIRWAY_HU = -930
-FREE_GAS_HU = -978  # the median of bowel gas and room air is below this; that of emphysema is above
+HAZY_HU = -350
+AIRLESS_HU = -200
+FREE_GAS_HU = -978  # bowel gas and room air are below this, and most of a lung is above, even in emphysema
 MIN_LUNG_ML = 200
-PLEURAL_CLOSING_VOXELS = 7  # bridges the dent that a nodule of 25 mm leaves in the lung's surface
+DENT_VOXELS = 5  # in radius
+STRAY_SHARE = 0.03  # of the largest piece of lung
+MAX_AIRLESS_SHARE = 0.15  # about the middle lobe's share of the right lung
+MAX_UNLABELLED_ML = 50
 SLIVER_CM2 = 10.0  # a cut of this area takes about 5 mm off an apex
-TRACHEA_AREA_MM2 = (60, 800)
 NO_LUNGS = "no lungs are in view: this is not a chest CT in Hounsfield units"
 
 
@@ -26,115 +31,70 @@ NO_LUNGS = "no lungs are in view: this is not a chest CT in Hounsfield units"
 class Lungs:
     sides: Patch  # 0, RIGHT or LEFT
     unseen: tuple[str, ...]  # the parts of the lungs that the scan leaves out, in words
+    obscured: tuple[str, ...]  # those that it holds, and that still cannot be searched
+    anatomy: Anatomy
 
 
-def segment_lungs(volume: Volume) -> np.ndarray:
-    """The lungs as a mask on the volume's grid, nodules on the pleura included."""
-    lungs = find_lungs(resample_grey(volume, volume.grid.respaced(1.0)))
-    return resample_labels(lungs.sides, volume.grid) > 0
-
-
-def find_lungs(grey: Patch) -> Lungs:
+def find_lungs(grey: Patch, backend: Backend) -> Lungs:
     """Segment the lungs in a whole scan of 1 mm grey levels."""
     coarse = pool(grey, round(VOXEL_MM))
-    air = coarse.values < grey_of(AERATED_HU)
-    body = _body(~air)
-    # Three sides are enough, so that a lung which the field of view cuts open still counts as inside.
-    inside = flanks(body, 1) + flanks(body, 2) >= 3
-    aerated = _parenchyma(air & inside, coarse)
-    beyond = _beyond_the_scan(air & ~inside)
-    body_center = float(np.average(np.arange(body.shape[2]), weights=body.sum(axis=(0, 1))))
-
-    box = bounding_box(aerated, margin=PLEURAL_CLOSING_VOXELS)
-    region = coarse.cropped(box)
-    aerated = aerated[box]
-    aerated &= ~_large_airways(aerated, region.values)
-    sides = split_sides(aerated, body_center - box[2].start)
-    unseen = _unseen_parts(sides, beyond[box])
-    for side in (RIGHT, LEFT):
-        lung = sides == side
-        if lung.any():
-            own = bounding_box(lung)
-            sides[own][_fill(lung[own]) & (sides[own] == 0)] = side
-    return Lungs(Patch(sides, region.grid), unseen)
-
-
-def split_sides(lungs: np.ndarray, body_center: float) -> np.ndarray:
-    """Label each voxel RIGHT or LEFT, parting lungs that touch where they are thinnest."""
-    midline = _midline(lungs, body_center)
-    on_left = np.broadcast_to(np.arange(lungs.shape[2]) > midline, lungs.shape)
-    by_plane = np.where(on_left, np.uint8(LEFT), np.uint8(RIGHT))
-    cores = lungs
-    for _ in range(6):
-        cores = erode(cores, 1)
-        labels, count = ndimage.label(cores)
-        members = labels[cores]
-        sizes = np.bincount(members, minlength=count + 1)
-        left_share = np.bincount(members, on_left[cores], count + 1) / np.maximum(sizes, 1)
-        large = sizes > 0.02 * members.size
-        if (np.abs(left_share[large] - 0.5) > 0.25).all():
-            seeds = (np.where(left_share > 0.5, LEFT, RIGHT) * large).astype(np.uint8)[labels]
-            break
-    else:
-        seeds = by_plane * cores
-    sides = spread(seeds, lungs)
-    return np.where(lungs & (sides == 0), by_plane, sides)
-
-
-def _midline(lungs: np.ndarray, body_center: float) -> float:
-    """The sagittal plane near the body's centre with the least lung in it."""
-    profile = ndimage.uniform_filter1d(lungs.sum(axis=(0, 1)).astype(float), 5)
-    distance = np.abs(np.arange(profile.size) - body_center)
-    near = distance <= max(40 / VOXEL_MM, distance.min())
-    return float(np.where(near, profile + distance, np.inf).argmin())
-
-
-def _body(tissue: np.ndarray) -> np.ndarray:
-    # Eroding drops the couch's shell, blankets and cables.
-    labels, count = ndimage.label(erode(tissue, 1))
-    if not count:
+    anatomy = segment_anatomy(coarse, backend)
+    rough = _without_strays(np.isin(anatomy.organs.values, LUNGS))
+    holds_lung = rough & (anatomy.grey.values > grey_of(FREE_GAS_HU)) & (anatomy.grey.values < grey_of(AIRLESS_HU))
+    if _millilitres(holds_lung, anatomy.grey) < MIN_LUNG_ML:
         raise RefusedError(NO_LUNGS)
-    sizes = np.bincount(labels.ravel())
-    sizes[0] = 0
-    return dilate(labels == sizes.argmax(), 1)
+
+    region = coarse.cropped(coarse.grid.box_of(anatomy.grey.grid.cropped(bounding_box(rough, margin=3))))
+    sides = anatomy.lungs_on(region.grid) * resample_labels(Patch(dilate(rough, 1), anatomy.grey.grid), region.grid)
+    _close_dents(sides)
+    outside = resample_labels(anatomy.organs, region.grid) == Organ.OUTSIDE
+    beyond = _beyond_the_scan(outside & (sides == 0) & (region.values < grey_of(AERATED_HU)))
+    beyond &= region.values < grey_of(HAZY_HU)  # the coarse mask runs on through an apex's last few millimetres
+    obscured = (*_airless_parts(anatomy), *_unlabelled_parts(anatomy, rough))
+    return Lungs(Patch(sides, region.grid), tuple(_cut_off_parts(sides, beyond)), obscured, anatomy)
 
 
-def _parenchyma(inner_air: np.ndarray, coarse: Patch) -> np.ndarray:
-    labels, count = ndimage.label(inner_air)
-    members, grey = labels[inner_air], coarse.values[inner_air]
-    sizes = np.bincount(members, minlength=count + 1)
-    denser_than_gas = np.bincount(members, grey > grey_of(FREE_GAS_HU), count + 1)
-    is_lung = (sizes * coarse.grid.voxel_mm3 >= MIN_LUNG_ML * 1000) & (denser_than_gas > sizes / 2)
-    if not is_lung.any():
-        raise RefusedError(NO_LUNGS)
-    return is_lung[labels]
+def _millilitres(mask: np.ndarray, image: Patch) -> float:
+    return np.count_nonzero(mask) * image.grid.voxel_mm3 / 1000
 
 
-def _large_airways(aerated: np.ndarray, grey: np.ndarray) -> np.ndarray:
-    """The trachea and main bronchi: free air reached from a small, central, round spot high in the chest."""
-    lumen = aerated & (grey < grey_of(AIRWAY_HU))
-    seeds = np.zeros_like(aerated)
-    depth, _, width = aerated.shape
-    for z in range(depth * 2 // 3, depth, 3):
-        labels, _ = ndimage.label(aerated[z])
-        for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
-            spot = labels[rows, columns] == label
-            central = abs((columns.start + columns.stop) / 2 - width / 2) * VOXEL_MM < 22
-            sized = TRACHEA_AREA_MM2[0] < spot.sum() * VOXEL_MM**2 < TRACHEA_AREA_MM2[1]
-            if central and sized and spot.mean() > 0.6 and lumen[z, rows, columns][spot].mean() > 0.35:
-                seeds[z, rows, columns] |= spot
-    # No airway is 28 mm wide, so whatever is must be lung, however dark.
-    bulk = dilate(erode(close(aerated, 1), 7), 9)
-    return dilate(spread(seeds & lumen, lumen & ~bulk, steps=45) > 0, 2) & ~bulk
+def _close_dents(sides: np.ndarray) -> None:
+    """A small nodule on the pleura is only a few of the network's voxels, and can be left out as a dent."""
+    for side in LUNGS:
+        if (lung := sides == side).any():
+            box = bounding_box(lung)
+            sides[box][close(lung[box], DENT_VOXELS) & (sides[box] == 0)] = side
 
 
-def _fill(lung: np.ndarray) -> np.ndarray:
-    """Take in vessels, nodules and the dents of nodules on the pleura."""
-    around = np.pad(~close(lung, PLEURAL_CLOSING_VOXELS), ((0, 0), (1, 1), (1, 1)), constant_values=True)
-    in_plane = np.zeros((3, 3, 3), bool)
-    in_plane[1] = ndimage.generate_binary_structure(2, 1)
-    labels, _ = ndimage.label(around, in_plane)
-    return (labels != labels[:, :1, :1])[:, 1:-1, 1:-1]
+def _without_strays(lungs: np.ndarray) -> np.ndarray:
+    labels, _ = ndimage.label(lungs)
+    sizes = np.bincount(labels[lungs], minlength=1)
+    return lungs & (sizes > STRAY_SHARE * sizes.max())[labels]
+
+
+def _airless_parts(anatomy: Anatomy) -> list[str]:
+    """Fluid or consolidation hides nodules. A mass does too, but it is reported itself."""
+    dense = anatomy.grey.values > grey_of(AIRLESS_HU)
+    parts = []
+    for side, name in SIDE_NAMES.items():
+        lung = anatomy.organs.values == side
+        airless = dilate(erode(lung & dense, 1), 1) & (anatomy.lesions.values < 0)  # wider than any vessel
+        share = np.count_nonzero(airless) / (int(lung.sum()) or 1)
+        if share > MAX_AIRLESS_SHARE and _millilitres(lung, anatomy.grey) >= MIN_LUNG_ML:
+            parts.append(f"about {100 * round(share, 1):.0f} % of the {name} lung is airless, or displaced by fluid")
+    return parts
+
+
+def _unlabelled_parts(anatomy: Anatomy, lungs: np.ndarray) -> list[str]:
+    """A check on the network: what looks like lung and was taken for wall or heart would go unsearched."""
+    grey, organs = anatomy.grey.values, anatomy.organs.values
+    may_hold_gas = np.isin(organs, (Organ.OUTSIDE, Organ.ABDOMEN, Organ.AIRWAY))
+    doubtful = erode((grey < grey_of(AERATED_HU)) & ~lungs & ~may_hold_gas, 1) & (grey > grey_of(FREE_GAS_HU))
+    doubtful[: bounding_box(lungs)[0].start] = False
+    if _millilitres(doubtful, anatomy.grey) < MAX_UNLABELLED_ML:
+        return []
+    x, y, z = anatomy.grey.grid.to_mm(np.median(np.argwhere(doubtful), axis=0))
+    return [f"air around x = {x:.0f}, y = {y:.0f}, z = {z:.0f} mm may be lung, and was not searched"]
 
 
 def _beyond_the_scan(outer_air: np.ndarray) -> np.ndarray:
@@ -143,9 +103,9 @@ def _beyond_the_scan(outer_air: np.ndarray) -> np.ndarray:
     return rim | dilate(outer_air, 1)
 
 
-def _unseen_parts(sides: np.ndarray, beyond: np.ndarray) -> tuple[str, ...]:
+def _cut_off_parts(sides: np.ndarray, beyond: np.ndarray) -> list[str]:
     parts = []
-    for side, name in ((RIGHT, "right"), (LEFT, "left")):
+    for side, name in SIDE_NAMES.items():
         lung = sides == side
         if np.count_nonzero(lung) * VOXEL_MM**3 < MIN_LUNG_ML * 1000:
             parts.append(f"the {name} lung is absent, airless or outside the scan")
@@ -164,4 +124,4 @@ def _unseen_parts(sides: np.ndarray, beyond: np.ndarray) -> tuple[str, ...]:
             for part, voxels in areas.items()
             if voxels * VOXEL_MM**2 / 100 > SLIVER_CM2
         ]
-    return tuple(parts)
+    return parts

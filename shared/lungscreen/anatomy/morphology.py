@@ -27,17 +27,6 @@ def close(mask: np.ndarray, radius: int) -> np.ndarray:
     return erode(dilate(np.pad(mask, radius), radius), radius)[inner]
 
 
-def flanks(mask: np.ndarray, axis: int) -> np.ndarray:
-    """On how many sides along an axis, 0 to 2, each voxel has some of the mask."""
-    shape = [1, 1, 1]
-    shape[axis] = size = mask.shape[axis]
-    index = np.arange(size, dtype=np.int16).reshape(shape)
-    present = mask.any(axis, keepdims=True)
-    first = np.where(present, mask.argmax(axis, keepdims=True), size).astype(np.int16)
-    last = np.where(present, size - 1 - np.flip(mask, axis).argmax(axis, keepdims=True), -1).astype(np.int16)
-    return (index >= first).view(np.uint8) + (index <= last).view(np.uint8)
-
-
 @numba.njit(cache=True, nogil=True)
 def _flood(labels: np.ndarray, free: np.ndarray, strides: np.ndarray, steps: int) -> None:
     seeds = np.flatnonzero(labels)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from lungscreen.errors import RefusedError
 from lungscreen.imaging.calibration import miscalibration
@@ -15,7 +16,7 @@ from lungscreen.imaging.volume import Grid, Patch, Volume, as_point, bounding_bo
 
 MIN_SOUND_SHARE = 0.2
 MIN_SOUND_MM = 150  # this much may be a whole chest, in a volume that was padded
-NOT_HOUNSFIELD = "no lungs can be made out, as the values are not Hounsfield units of a chest"
+NOT_HOUNSFIELD = "no lungs are in view, or the values are not Hounsfield units"
 MOST_NAMED = 4
 NEAR_LUNGS_MM = 5.0
 EDGE_MM = 6.0  # the stump of a vessel that damage cuts off looks like a nodule
@@ -103,6 +104,19 @@ class Inspection:
             first = self._volume.grid.nearest_voxel(each.region.origin_mm)[0]
             marked[first : first + each.region.shape[0]] = True
         return marked
+
+    def bridged(self, grey: Patch) -> Patch:
+        """With each damaged slice replaced by the nearest sound one, so that the anatomy is seen whole."""
+        damaged = self._slices_of(self._damage)
+        if not damaged.any():
+            return grey
+        scan = self._volume.grid
+        levels_mm = grey.grid.origin_mm[2] + grey.grid.spacing_mm[2] * np.arange(len(grey.values))
+        is_sound = np.interp(levels_mm, scan.origin_mm[2] + scan.spacing_mm[2] * np.arange(len(damaged)), damaged) == 0
+        if not is_sound.any():
+            return grey
+        nearest = ndimage.distance_transform_edt(~is_sound, return_distances=False, return_indices=True)[0]
+        return Patch(grey.values[nearest], grey.grid)
 
     def with_lungs(self, lungs: Patch) -> Soundness:
         """Damage counts when it reaches the lungs' levels or borders on them, since it may hide their ends."""

@@ -11,6 +11,7 @@ from lungscreen.inference.onnx_header import Header, Tensor
 
 OUTLINER_CROP = 24
 VERIFIER_CROP = 32
+CONTEXT_CROP = 32
 HSNET_CROP = 24
 SCCNN_SLAB = (9, 40, 40)
 SCCNN_ATTENTION = 20
@@ -61,8 +62,11 @@ class Signature:
 
 
 SIGNATURES = {
+    "anatomy": Signature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 9), 1),
+    "fissures": Signature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 1), 1),
     "finder": Signature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 1), 1),
     "verifier": Signature(np.uint8, (*[VERIFIER_CROP] * 3, 1), (*[VERIFIER_CROP // 2] * 3, 1), 16),
+    "context": Signature(np.uint8, (*[CONTEXT_CROP] * 3, 1), (1,), 32),
     "outliner": Signature(np.uint8, (*[OUTLINER_CROP] * 3, 1), (*[OUTLINER_CROP] * 3, 1), 16),
     "hsnet": Signature(np.uint8, (*[HSNET_CROP] * 3, 3), (6,), 16),
     "sccnn": Signature(np.uint8, (*SCCNN_SLAB, 2), (4 + SCCNN_ATTENTION**2,), 18),

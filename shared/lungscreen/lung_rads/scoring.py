@@ -32,6 +32,8 @@ def _notes(nodule: Nodule, finding: Finding, verdict: Verdict, policy: Policy) -
         yield f"Could also be {TYPES[nodule.other_type]}; scored as {TYPES[nodule.type]}, whose category is not lower."
     if nodule.other_lobe:
         yield f"Near a fissure: the lobe could be {nodule.other_lobe}."
+    if nodule.outside_lung:
+        yield "It seems to lie outside the lung, on the pleura or in the wall: reject it if it is no lung nodule."
     location = "lobe" not in nodule.corrected and nodule.ct2rep and nodule.ct2rep.location
     if location and location.replace("lingula", "LUL") not in (nodule.lobe, nodule.other_lobe):
         yield f"CT2Rep places it in the {location}; the lobe shown comes from the anatomy."
@@ -69,4 +71,5 @@ def add_lung_rads(result: Result, policy: Policy) -> Result:
     )
     lung_rads = exam.changed(nodule=exam.nodule and nodules[exam.nodule - 1].number)
     cautions = [caution for pair in zip(nodules, findings, strict=True) for caution in nodule_cautions(*pair, policy)]
-    return result.changed(nodules=nodules, lung_rads=lung_rads, cautions=cautions)
+    of_the_scan = [caution for caution in result.cautions if caution.nodule is None]  # no edit changes these
+    return result.changed(nodules=nodules, lung_rads=lung_rads, cautions=of_the_scan + cautions)

@@ -59,8 +59,8 @@ def _survey(nodule: Given, surveyor: Surveyor, backend: Backend) -> tuple[Nodule
 
 def survey_given(
     given: Sequence[Given], technique: Technique, surveyor: Surveyor, backend: Backend
-) -> tuple[list[tuple[Nodule, NoduleView]], list[str]]:
-    """Each nodule measured, and the notes and questions for the reader."""
+) -> tuple[list[tuple[Nodule, NoduleView]], list[str], list[str]]:
+    """Each nodule measured, then the notes and the questions for the reader."""
     placed: list[Given] = []
     for each in given:
         if len({each.frame_of_reference_uid, technique.frame_of_reference_uid} - {None}) > 1:
@@ -69,5 +69,5 @@ def survey_given(
         if len(placed) > limits.MAX_NODULES:
             raise RefusedError(f"more nodules were given than the limit of {limits.MAX_NODULES:,}")
     notes = [NOT_SEARCHED, *dict.fromkeys(each.note for each in given if each.note)]
-    notes += _questions(placed, surveyor, backend)
-    return [_survey(nodule, surveyor, backend) for nodule in placed], notes
+    questions = _questions(placed, surveyor, backend)
+    return [_survey(nodule, surveyor, backend) for nodule in placed], notes, questions

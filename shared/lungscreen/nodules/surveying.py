@@ -2,11 +2,13 @@
 
 from functools import cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from lungscreen.anatomy.lobes import Lobes
 from lungscreen.errors import RefusedError
 from lungscreen.imagery import Region
+from lungscreen.imaging.resampling import resample_labels
 from lungscreen.imaging.volume import Patch, Volume, bounding_box
 from lungscreen.inference.backend import Backend
 from lungscreen.nodules.assessing import measure_nodule
@@ -15,6 +17,7 @@ from lungscreen.radiomics.slices import SliceProfile
 from lungscreen.records import Nodule, Source
 
 MAX_MM_FROM_LUNG = 30.0
+MIN_SHARE_IN_LUNGS = 0.3
 
 
 class Surveyor:
@@ -25,7 +28,7 @@ class Surveyor:
 
     @cached_property
     def _lobes(self) -> Lobes:
-        return Lobes(self.region.sides, self.region.grey)
+        return Lobes.of(self.region.sides, self.region.grey, self._backend)
 
     @cached_property
     def _profile(self) -> SliceProfile:
@@ -37,6 +40,9 @@ class Surveyor:
         if self._lobes.nearest_side(point_mm)[1] > MAX_MM_FROM_LUNG:
             raise RefusedError(f"{label} lies over {MAX_MM_FROM_LUNG:.0f} mm from the lungs")
 
+    def _share_in_lungs(self, outline: Patch) -> float:
+        return float(np.average(resample_labels(self.region.sides, outline.grid) > 0, weights=outline.values))
+
     def survey(self, outline: Patch, source: Source, score: float | None = None) -> tuple[Nodule, NoduleView]:
         view = NoduleView.cut(self.volume, outline)
         nodule = measure_nodule(view, source, self._backend)
@@ -47,6 +53,7 @@ class Surveyor:
             side=place.side,
             lobe=place.lobe,
             other_lobe=place.other_lobe,
+            outside_lung=self._share_in_lungs(outline) < MIN_SHARE_IN_LUNGS,
             slice_features=self._profile.features(nodule.center_mm, height_mm),
         )
         return placed, view

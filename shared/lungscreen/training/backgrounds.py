@@ -1,22 +1,22 @@
-"""Nodule-free lung from whole scans, with the places where a network errs drawn more often."""
+"""Lung from whole scans, with the places where a network errs drawn more often."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from lungscreen.anatomy.lungs import find_lungs
-from lungscreen.anatomy.morphology import dilate
-from lungscreen.imaging.nifti import read_nifti
-from lungscreen.imaging.resampling import grey_of, pool, resample_grey, resample_labels
-from lungscreen.imaging.volume import Grid, Patch
-from lungscreen.nodules.finding import MASS_POOLING
-from lungscreen.nodules.heat import Network, heat_map, peaks
+from lungscreen.anatomy.morphology import dilate, erode
+from lungscreen.imaging.resampling import grey_of, pool, resample_labels
+from lungscreen.imaging.volume import Patch, bounding_box
+from lungscreen.inference.heat import Network, heat_map, peaks
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import reslice
-from lungscreen.training.cubes import POSITION, read_nodule_table, volume_paths
+from lungscreen.training.chests.labelled import LabelledChest
+from lungscreen.training.chests.scans import Mark
 
 MISTAKES_KEPT = 300
+NEAR_THE_LUNGS = 4  # voxels of 2 mm
+MARK_MARGIN_MM = 4.0
+AERATED_HU = -600
 
 
 @dataclass
@@ -24,62 +24,57 @@ class Background:
     """One scan at one voxel size."""
 
     grey: Patch
-    region: Patch
-    anywhere: np.ndarray  # indices in or near the lungs
+    region: Patch  # in or near the lungs, and clear of all that may be a nodule
+    marks: list[Mark]  # those that may be nodules
+    anywhere: np.ndarray  # indices in the region
     aerated: np.ndarray  # indices where a nodule could lie
+    pleural: np.ndarray  # those of them by the wall, the diaphragm or a hilum
     mistakes: np.ndarray
 
     def cube(self, index: np.ndarray) -> np.ndarray:
         box = tuple(slice(at - CUBE // 2, at + CUBE // 2) for at in index)
         return self.grey.values[box].copy()
 
+    def marks_in_cube(self, index: np.ndarray) -> np.ndarray:
+        """Rows of z, y, x and diameter, in the cube's voxels. Sizes are rough, so they are taken generously."""
+        grid = self.grey.grid
+        places = grid.to_index(np.reshape([mark.center_mm for mark in self.marks], (-1, 3))) - index
+        sizes = np.array([1.3 * mark.diameter_mm / grid.spacing_mm[0] for mark in self.marks])
+        near = np.abs(places).max(axis=1) < (CUBE + sizes) / 2
+        return np.column_stack([places[near] + CUBE / 2, sizes[near]])
+
     def mine(self, rng: np.random.Generator, network: Network) -> None:
-        values = self.grey.values
-        if rng.random() < 0.4:
-            values = reslice(values, rng.uniform(1.5, 3.0), rng.random())
+        values, voxel_mm = self.grey.values, self.grey.grid.spacing_mm[0]
+        if rng.random() < 0.3:
+            values = reslice(values, max(rng.uniform(1.5, 3.0) / voxel_mm, 1), rng.random())
         positions, _ = peaks(heat_map(Patch(values, self.grey.grid), self.region, network), floor=-6.0)
-        found = np.rint(self.grey.grid.to_index(positions[: MISTAKES_KEPT // int(self.grey.grid.spacing_mm[0])]))
+        found = np.rint(self.grey.grid.to_index(positions[: MISTAKES_KEPT // int(voxel_mm)]))
         if len(found):
             self.mistakes = found.astype(int)
 
     def mistake(self, rng: np.random.Generator) -> np.ndarray:
         """The stronger the false alarm, the more often it is drawn."""
-        return self.mistakes[int(rng.random() ** 2 * len(self.mistakes))]
+        return self.mistakes[int(rng.random() ** 2.5 * len(self.mistakes))]
 
 
-def _background(grey: Patch, lungs: Patch, nodules: np.ndarray) -> Background:
+def background_of(chest: LabelledChest, voxel_mm: int) -> Background:
+    grey = pool(chest.grey, voxel_mm) if voxel_mm > 1 else chest.grey
+    coarse, lungs = chest.labels.grid, chest.lungs
+    clear = ~chest.near_marks(coarse, MARK_MARGIN_MM * voxel_mm, "tumour", "nodule", "unsure")
+    near = dilate(lungs, NEAR_THE_LUNGS * voxel_mm)
+    box = grey.grid.box_of(coarse.cropped(bounding_box(near)))
     margin = CUBE // 2 + 2
-    grid = grey.grid.cropped(tuple(slice(-margin, size + margin) for size in grey.grid.shape))
-    values = np.pad(grey.values, margin, mode="edge")
-    coarse = grey.grid.respaced(np.multiply(grey.grid.spacing_mm, 2))
-    lung = resample_labels(lungs, coarse) > 0
-    near = dilate(lung, 3)
-    for *position, diameter in nodules:
-        reach = diameter + CUBE * grid.spacing_mm[0]
-        near[coarse.box_of(Grid.around(position[::-1], 1, reach))] = False
-    region = np.pad(resample_labels(Patch(near, coarse), grey.grid), margin)
-    lung_voxels = np.pad(resample_labels(Patch(lung & near, coarse), grey.grid), margin) & (values < grey_of(-600))
-    anywhere, aerated = (np.argwhere(mask[::2, ::2, ::2]) * 2 for mask in (region, lung_voxels))
-    return Background(Patch(values, grid), Patch(region, grid), anywhere, aerated, anywhere)
+    grid = grey.grid.cropped(tuple(slice(part.start - margin, part.stop + margin) for part in box))
+    values = np.ascontiguousarray(resample_labels(grey, grid))
 
+    def on_grid(mask: np.ndarray) -> np.ndarray:
+        return np.pad(resample_labels(Patch(mask & clear, coarse), grey.grid.cropped(box)), margin)
 
-def unseen_patient(data: Path, place: int | None) -> str | None:
-    """The whole scan that the networks do not learn from, so that false positives can be counted on it."""
-    patients = list(volume_paths(data))
-    return None if place is None else patients[place % len(patients)]
+    def indices(mask: np.ndarray) -> np.ndarray:
+        return (np.argwhere(mask[::2, ::2, ::2]) * 2).astype(np.int32)
 
-
-def load_backgrounds(data: Path, unseen_scan: int | None) -> tuple[list[Background], list[Background]]:
-    """The training scans at 1 mm, and at the voxel size where masses are sought."""
-    table = read_nodule_table(data)
-    fine, coarse = [], []
-    for patient, path in volume_paths(data).items():
-        if patient == unseen_patient(data, unseen_scan):
-            continue
-        volume = read_nifti(path)
-        grey = resample_grey(volume, volume.grid.respaced(1.0))
-        lungs = find_lungs(grey).sides
-        nodules = table.loc[table["patient_id"] == patient, [*POSITION, "long_mm"]].to_numpy()
-        fine.append(_background(grey, lungs, nodules))
-        coarse.append(_background(pool(grey, MASS_POOLING), lungs, nodules))
-    return fine, coarse
+    region, is_air = on_grid(near), values < grey_of(AERATED_HU)
+    anywhere, aerated = indices(region), indices(on_grid(lungs) & is_air)
+    pleural = indices(on_grid(lungs & ~erode(lungs, 2 * voxel_mm)) & is_air)
+    marks = [mark for mark in chest.marks if mark.kind != "not_nodule"]
+    return Background(Patch(values, grid), Patch(region, grid), marks, anywhere, aerated, pleural, anywhere)

@@ -9,10 +9,19 @@ from lungscreen.training.classifying import Design
 from lungscreen.training.export import export
 from lungscreen.training.job import WEIGHTS, Job, baseline_repository
 from lungscreen.training.probe import with_probe
-from lungscreen.training.recipes import ann, ct2rep, finder, hsnet, outliner, sccnn
+from lungscreen.training.recipes import anatomy, ann, context, ct2rep, finder, fissures, hsnet, outliner, sccnn
 
-# In the order to train them: the classifiers learn from the outliner's outlines.
-SHIPPED = ("finder", "verifier", "outliner", "hsnet", "sccnn", "ct2rep", "ann")
+# In the order to train them: the context network learns from the finder's mistakes, and the
+# classifiers from the outliner's outlines.
+SHIPPED = ("anatomy", "fissures", "finder", "verifier", "context", "outliner", "hsnet", "sccnn", "ct2rep", "ann")
+PLAIN_RECIPES = {
+    "anatomy": anatomy.train,
+    "fissures": fissures.train,
+    "context": context.train,
+    "outliner": outliner.train,
+    "ct2rep": ct2rep.train,
+    "ann": ann.train,
+}
 PUBLISHED = Design(as_published=True)
 BASELINES = {
     "hsnet-paper": PUBLISHED,
@@ -43,5 +52,5 @@ def train(name: str, job: Job) -> Path:
             network, probe = with_probe(job, name, network, recipe.SIGHT)
             return export(model, network, job, probe)
     else:
-        network = {"outliner": outliner.train, "ct2rep": ct2rep.train, "ann": ann.train}[model](job)
+        network = PLAIN_RECIPES[model](job)
     return export(model, network, job if name in SHIPPED else replace(job, models=baseline_repository(job.work, name)))

@@ -82,13 +82,3 @@ def load_cubes(data: Path, folds: tuple[int, ...] = FOLDS) -> Cubes:
             masks.append(arrays["mask"][rows["row"]])
         tables.append(rows.astype({"fold": int}))
     return Cubes(pd.concat(tables, ignore_index=True), np.concatenate(images), np.concatenate(masks))
-
-
-def volume_paths(data: Path) -> dict[str, Path]:
-    """Whole scans by patient."""
-    paths = {path.name.split(".nii")[0]: path for path in sorted((data / "volumes").glob("*.nii*"))}
-    if len(paths) < 2:
-        raise InputError(
-            f"{data / 'volumes'} must hold at least two whole scans: one to learn from, one to count false positives on"
-        )
-    return paths

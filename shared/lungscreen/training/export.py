@@ -85,6 +85,6 @@ def export(
         save_weights(network, path)
         if probe:
             (folder / PROBE).write_bytes(probe)
-        record = {"test_fold": job.test_fold, "unseen_scan": job.unseen_scan}
+        record = {"test_fold": job.test_fold}
         (folder / TRAINING_RECORD).write_text(json.dumps(record) + "\n")
     return job.models / name / str(number) / MODEL_FILE

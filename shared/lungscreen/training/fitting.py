@@ -39,6 +39,11 @@ def cyclic(progress: float, cycles: int) -> float:
     return 0.1 + 0.9 * (1 - abs(2 * math.modf(progress * cycles)[0] - 1))
 
 
+def as_network(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
+    """A model in training, called as a served one is."""
+    return lambda batch: keras.ops.convert_to_numpy(model(batch.astype(np.float32)))
+
+
 def fit(
     job: Job,
     name: str,

@@ -28,11 +28,6 @@ class Job:
     def training_folds(self) -> tuple[int, ...]:
         return tuple(fold for fold in FOLDS if fold != self.test_fold)
 
-    @property
-    def unseen_scan(self) -> int | None:
-        """The whole scan that is left out, by its place among them; each fold has its own, and the last the last."""
-        return None if self.test_fold is None else self.test_fold - len(FOLDS)
-
     def checkpoint(self, name: str, steps: int) -> Path:
         """Named for all that defines the run, so that only the same run resumes from it."""
         return self.work / f"{name}-{self.fingerprint(steps, self.test_fold, self.start_from)}.weights.h5"

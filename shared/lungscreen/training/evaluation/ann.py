@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from lungscreen.errors import InputError
-from lungscreen.inference.backend import Backend, open_backend
+from lungscreen.inference.backend import Backend
 from lungscreen.lung_rads.findings import rank
-from lungscreen.training.cubes import FOLDS
 from lungscreen.training.evaluation import plots
 from lungscreen.training.evaluation.risk_baselines import brock_risks, lung_rads_ranks
-from lungscreen.training.evaluation.sections import Figure, Section, by_unseen_fold, fold_names, learnt_all_folds
+from lungscreen.training.evaluation.sections import Figure, Section, by_scored_fold, fold_names, none_left_out
 from lungscreen.training.evaluation.statistics import auc, by_patient, delong, diagnostic_table, youden_cutoff
 from lungscreen.training.trial import Trial, load_trial
 
@@ -124,11 +123,7 @@ def _cutoff_figures(scores: Scores) -> Iterator[Figure]:
 
 
 def evaluate_ann(data: Path, repositories: list[Path]) -> Section:
-    none_left_out = len(repositories) == 1 and learnt_all_folds(repositories[0], "ann")
-    if none_left_out:
-        backends = dict.fromkeys(FOLDS, open_backend(models=repositories[0]))
-    else:
-        backends = by_unseen_fold(repositories, "ann")
+    backends = by_scored_fold(repositories, "ann")
     trial = load_trial(data)
     if any(backend.served("ann").input_shape != (len(trial.names),) for backend in backends.values()):
         raise InputError(f"this ANN was trained on other inputs than the {len(trial.names)} of {data}: train it again")
@@ -154,4 +149,4 @@ def evaluate_ann(data: Path, repositories: list[Path]) -> Section:
         f"{len(cancer):,} screens with {cancer.sum()} cancers, of {fold_names(backends)} by participant, "
         "from the radiologists' measurements."
     )
-    return Section("Risk ANN", method + NONE_LEFT_OUT * none_left_out, figures, pictures)
+    return Section("Risk ANN", method + NONE_LEFT_OUT * none_left_out(repositories, "ann"), figures, pictures)

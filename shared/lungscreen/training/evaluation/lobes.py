@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lungscreen.anatomy.lobes import RLL, label_lobes
+from lungscreen.anatomy.lobes import RLL
+from lungscreen.api import label_lobes
 from lungscreen.errors import InputError
 from lungscreen.imaging.nifti import read_nifti
 from lungscreen.imaging.volume import Volume

@@ -18,9 +18,9 @@ from lungscreen.nodules.views import NoduleView
 from lungscreen.reporting.words import TYPES
 from lungscreen.training import ratings
 from lungscreen.training.augmentation import reslice
+from lungscreen.training.chests.scans import SURE_READERS
 from lungscreen.training.cubes import Cubes, load_cubes
 from lungscreen.training.evaluation import plots
-from lungscreen.training.evaluation.finder import SCORED_READERS
 from lungscreen.training.evaluation.sections import Figure, Section, by_unseen_fold, fold_names, unseen_fold
 from lungscreen.training.evaluation.statistics import auc, by_patient, proportion
 from lungscreen.training.job import baseline_repository
@@ -208,7 +208,7 @@ def evaluate_nodules(data: Path, repositories: list[Path], work: Path) -> list[S
     backends, tables = by_unseen_fold(repositories, "outliner", "hsnet", "sccnn", "ct2rep"), []
     for fold, backend in backends.items():
         cubes = load_cubes(data, (fold,))
-        cubes = cubes.where(cubes.table["readers"] >= SCORED_READERS)
+        cubes = cubes.where(cubes.table["readers"] >= SURE_READERS)
         trained = {path: path.name.partition("-")[0] for path in sorted(baseline_repository(work, "").glob("*"))}
         baselines = {
             path.name: by_unseen_fold([path], model)[fold]
@@ -219,5 +219,5 @@ def evaluate_nodules(data: Path, repositories: list[Path], work: Path) -> list[S
     table = pd.concat(tables, ignore_index=True)
     table["wholly_calcified"] = _wholly_calcified(data, table)
     patients = table["patient_id"].nunique()
-    method = f"{len(table)} nodules of {SCORED_READERS} or more readers; {patients} patients, {fold_names(backends)}."
+    method = f"{len(table)} nodules of {SURE_READERS} or more readers; {patients} patients, {fold_names(backends)}."
     return [section(table, method) for section in (_sizes, _attributes, _classes, _composition)]

@@ -1,6 +1,8 @@
 """What each part of the evaluation hands to the page, and the models that it scores."""
 
+import base64
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,8 @@ from typing import Any
 from lungscreen.errors import InputError
 from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.inference.repository import newest_model_file
+from lungscreen.training.cubes import FOLDS
+from lungscreen.training.evaluation.statistics import proportion
 from lungscreen.training.job import TRAINING_RECORD
 
 
@@ -23,26 +27,38 @@ class Figure:
         return self.name, self.ours, self.baseline, self.paper
 
 
+def counted(hits: Sequence[bool]) -> str:
+    if not len(hits):
+        return "none to count"
+    return f"{sum(hits)} of {len(hits)}, {proportion(sum(hits), len(hits)).text(1, percent=True)}"
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    png: bytes
+
+    @property
+    def url(self) -> str:
+        return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
     method: str
     figures: list[Figure]
     plots: list[str] = field(default_factory=list)  # SVG
+    pictures: list[Picture] = field(default_factory=list)
 
 
 def _record(repository: Path, model: str) -> dict[str, Any]:
     return json.loads(newest_model_file(repository, model).with_name(TRAINING_RECORD).read_text())
 
 
-def unseen_scan(repository: Path) -> int | None:
-    """Where none is recorded, it was the last."""
-    places = {_record(repository, model).get("unseen_scan", -1) for model in ("finder", "verifier")}
-    return places.pop() if len(places) == 1 else None
-
-
-def learnt_all_folds(repository: Path, model: str) -> bool:
-    return _record(repository, model)["test_fold"] is None
+def none_left_out(repositories: list[Path], *models: str) -> bool:
+    """Whether this is one repository in which some of the models learnt from every fold, as the shipped ones did."""
+    return len(repositories) == 1 and any(_record(repositories[0], model)["test_fold"] is None for model in models)
 
 
 def unseen_fold(repository: Path, models: tuple[str, ...]) -> int:
@@ -60,6 +76,13 @@ def by_unseen_fold(repositories: list[Path], *models: str) -> dict[int, Backend]
     if len(backends) < len(repositories):
         raise InputError("two of the repositories leave out the same fold")
     return backends
+
+
+def by_scored_fold(repositories: list[Path], *models: str) -> dict[int, Backend]:
+    """Like `by_unseen_fold`, but models that left no fold out are scored on all, and the section must say so."""
+    if none_left_out(repositories, *models):
+        return dict.fromkeys(FOLDS, open_backend(models=repositories[0]))
+    return by_unseen_fold(repositories, *models)
 
 
 def fold_names(backends: dict[int, Backend]) -> str:

@@ -1,20 +1,17 @@
 """CT2Rep: one small perceptron for each of location, texture and margin."""
 
 from functools import partial
-from pathlib import Path
 
 import keras
 import numpy as np
 from keras import layers, ops
 
 from lungscreen.anatomy.lobes import Lobes
-from lungscreen.chest import Chest
-from lungscreen.imaging.nifti import read_nifti
+from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.nodules.attributes.ct2rep import LOCATIONS, MARGINS, TEXTURES, ct2rep_input
 from lungscreen.radiomics import features, slices
 from lungscreen.training import ratings
-from lungscreen.training.backgrounds import unseen_patient
-from lungscreen.training.cubes import volume_paths
+from lungscreen.training.chests.labelled import LabelledChest, training_chests
 from lungscreen.training.fitting import Batch, fit
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor
@@ -23,14 +20,14 @@ from lungscreen.training.outlined import load_outlined
 STEPS = 2500
 BATCH = 128
 MEMBERS = 5
+POSITIONS_A_SCAN = 1000
 RARE_TYPE_POWER = 0.15  # without a nudge, too many subsolid nodules are called solid
 RADIOMICS = len(features.NAMES)
 
 
-def sample_positions(scan: Path, count: int) -> tuple[np.ndarray, np.ndarray]:
+def sample_positions(chest: LabelledChest, backend: Backend, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Slice features at random places in the lungs, model-labelled by our lobe labeller: the cubes have no lobes."""
-    chest = Chest.of(read_nifti(scan))
-    lobes, profile = Lobes(chest.lungs.sides, chest.grey), slices.SliceProfile(chest.lungs.sides)
+    lobes, profile = Lobes.of(chest.sides, chest.grey, backend), slices.SliceProfile(chest.sides)
     rng = np.random.default_rng(0)
     points = rng.choice(np.concatenate(list(lobes.points.values())), count)
     rows = [list(profile.features(point, rng.uniform(3, 30)).values()) for point in points]
@@ -74,9 +71,9 @@ def train(job: Job) -> keras.Model:
     radiomics = np.array(
         [ct2rep_input(samples.nodules[row].radiomics, None)[:RADIOMICS] for row in np.flatnonzero(usable)]
     )
-    unseen = unseen_patient(job.data, job.unseen_scan)
-    scans = [path for patient, path in volume_paths(job.data).items() if patient != unseen]
-    positions, locations = map(np.concatenate, zip(*(sample_positions(scan, 3000) for scan in scans), strict=True))
+    backend = open_backend()
+    sampled = [sample_positions(chest, backend, POSITIONS_A_SCAN) for chest in training_chests(job)]
+    positions, locations = map(np.concatenate, zip(*sampled, strict=True))
     types, margins = ratings.soft_classes(table)
     classes = np.hstack([types * (types.mean(axis=0) + 1e-3) ** -RARE_TYPE_POWER, margins])
     odds = ratings.weights(table) ** 2

@@ -6,19 +6,20 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.nodules.heat import STRIDE
+from lungscreen.inference.heat import STRIDE
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.cubes import CUBE_CENTER
-from lungscreen.training.fitting import Batch, fit
+from lungscreen.training.fitting import Batch, as_network, fit
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, u_net
-from lungscreen.training.specimens import Specimen, Specimens
+from lungscreen.training.specimens import Specimen, Specimens, draw
 
 CROP = 32
 BATCH = 24
 WIDTHS = {"finder": (16, 32), "verifier": (24, 48, 80)}
 STEPS = {"finder": 14_000, "verifier": 22_000}
-MINING_ROUNDS = 14
+FIRST_MINING_STEP = 400
+MINING_EVERY = 100  # steps; each time, one scan is searched again
 _HEAT_VOXELS = np.moveaxis(np.indices((CROP // STRIDE,) * 3, np.float32), 0, -1) * STRIDE + (STRIDE - 1) / 2
 
 
@@ -30,11 +31,20 @@ def build(name: str) -> keras.Model:
 
 
 def focal_loss(weights: Tensor, logits: Tensor) -> Tensor:
-    """`weights` holds each voxel's weight as a centre and as background."""
-    chance = ops.sigmoid(logits)
-    missed = weights[..., :1] * (1 - chance) * ops.softplus(-logits)
-    false = weights[..., 1:] * ops.square(chance) * ops.softplus(logits)
-    return ops.sum(missed + false, axis=(1, 2, 3, 4))
+    """`weights` holds each voxel's weight as a centre and as background.
+
+    Half of a nodule's weight goes to its best voxel, which is what is scored: a large one has no sure centre.
+    """
+    voxels = (1, 2, 3, 4)
+    center, background = weights[..., :1], weights[..., 1:]
+
+    def missed(logit: Tensor) -> Tensor:
+        return ops.sigmoid(-logit) * ops.softplus(-logit)
+
+    central = center > 0.1 * ops.max(center, axis=voxels, keepdims=True)
+    best = ops.max(ops.where(central, logits, -20.0), axis=voxels)
+    false = background * ops.square(ops.sigmoid(logits)) * ops.softplus(logits)
+    return ops.sum(center * (missed(logits) + missed(best)[:, None, None, None, None]) / 2 + false, axis=voxels)
 
 
 def _example(rng: np.random.Generator, specimen: Specimen) -> Batch:
@@ -49,7 +59,7 @@ def _example(rng: np.random.Generator, specimen: Specimen) -> Batch:
 
     for *index, diameter in specimen.others:
         background *= squared_distance(np.array(index)) > (diameter / zoom / 2 + 3) ** 2
-    if specimen.mask is not None:
+    if specimen.diameter:
         distance, diameter = squared_distance(np.full(3, CUBE_CENTER)), specimen.diameter / zoom
         center = np.exp(-distance / (2 * (0.7 + 0.06 * diameter) ** 2))
         center *= specimen.trust / max(center.sum(), 0.5)
@@ -58,14 +68,16 @@ def _example(rng: np.random.Generator, specimen: Specimen) -> Batch:
 
 
 def _draw(rng: np.random.Generator, specimens: Specimens) -> Specimen:
-    kind = rng.random()
-    if kind < 0.52:
-        return specimens.real(rng)
-    if kind < 0.59:
-        return specimens.transplanted(rng, as_mass=rng.random() < 0.3)
-    if kind < 0.62:
-        return specimens.generated(rng, as_mass=rng.random() < 0.3)
-    return specimens.empty(rng, as_mass=rng.random() < 0.1)
+    kinds = (
+        (0.40, specimens.real),
+        (0.015, specimens.marked),
+        (0.11, partial(specimens.transplanted, as_mass=rng.random() < 0.25)),
+        (0.025, partial(specimens.generated, as_mass=rng.random() < 0.3)),
+        (0.03, specimens.cavity),
+        (0.03, specimens.ground_glass),
+        (0.39, partial(specimens.empty, as_mass=rng.random() < 0.18)),
+    )
+    return draw(rng, kinds)
 
 
 def train(job: Job, name: str) -> keras.Model:
@@ -79,9 +91,13 @@ def train(job: Job, name: str) -> keras.Model:
 
     def mine(model: keras.Model, step: int, steps: int) -> None:
         nonlocal mined
-        if step >= 400 and step < steps and (not mined or step % max(steps // MINING_ROUNDS, 400) == 0):
-            for scan in specimens.fine + specimens.coarse:
-                scan.mine(mining_rng, lambda tile: ops.convert_to_numpy(model(tile.astype(np.float32))))
-            mined = True
+        # A network that starts afresh has to know nodules before its mistakes mean anything.
+        if step < (10 if job.start_from else FIRST_MINING_STEP) or (mined and step % MINING_EVERY):
+            return
+        scans = specimens.by_chest
+        for sizes in [scans[step // MINING_EVERY % len(scans)]] if mined else scans:
+            for scan in sizes:
+                scan.mine(mining_rng, as_network(model))
+        mined = True
 
     return fit(job, name, partial(build, name), focal_loss, next_batch, STEPS[name], after_step=mine)

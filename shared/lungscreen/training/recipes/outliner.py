@@ -1,5 +1,7 @@
 """The outliner: a U-Net that marks the nodule at the centre of a zoomed crop."""
 
+from functools import partial
+
 import keras
 import numpy as np
 from keras import layers, ops
@@ -10,7 +12,7 @@ from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.fitting import Batch, fit
 from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, scaled, u_net
-from lungscreen.training.specimens import Specimen, Specimens
+from lungscreen.training.specimens import Specimen, Specimens, draw
 
 BATCH = 24
 STEPS = 16_000
@@ -52,12 +54,14 @@ def _example(rng: np.random.Generator, specimen: Specimen) -> Batch:
 
 
 def _draw(rng: np.random.Generator, specimens: Specimens) -> Specimen:
-    kind = rng.random()
-    if kind < 0.85:
-        return specimens.real(rng)
-    if kind < 0.92:
-        return specimens.transplanted(rng, as_mass=rng.random() < 0.5)
-    return specimens.generated(rng, as_mass=rng.random() < 0.25)
+    kinds = (
+        (0.80, specimens.real),
+        (0.07, partial(specimens.transplanted, as_mass=rng.random() < 0.5)),
+        (0.08, partial(specimens.generated, as_mass=rng.random() < 0.25)),
+        (0.03, specimens.cavity),
+        (0.02, specimens.ground_glass),
+    )
+    return draw(rng, kinds)
 
 
 def train(job: Job) -> keras.Model:

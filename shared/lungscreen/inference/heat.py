@@ -1,4 +1,4 @@
-"""Running a centre heat map over the lungs in tiles, and picking its peaks."""
+"""Running a network that gives a heat map over a region, in tiles, and picking its peaks."""
 
 import itertools
 from collections.abc import Callable, Iterator

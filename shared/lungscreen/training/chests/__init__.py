@@ -1,0 +1,1 @@
+"""Whole chests to learn from: the scans, their model-labelled anatomy, and disease that is pasted into them."""

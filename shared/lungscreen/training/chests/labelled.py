@@ -1,0 +1,87 @@
+"""A whole scan with its model-labelled anatomy, kept in the work folder because it is slow to make."""
+
+import hashlib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lungscreen.anatomy.organs import LUNGS
+from lungscreen.anatomy.sides import VOXEL_MM
+from lungscreen.errors import InputError
+from lungscreen.files import write_file
+from lungscreen.imaging.resampling import pool, resample_grey, resample_share, share_bytes
+from lungscreen.imaging.volume import Grid, Patch, Volume
+from lungscreen.inference.backend import open_backend
+from lungscreen.nodules.outlining import outline_nodule, voxel_for
+from lungscreen.nodules.views import pack_patches, unpack_patches
+from lungscreen.training.chests import labelling
+from lungscreen.training.chests.scans import Mark, WholeScan, training_scans
+from lungscreen.training.job import Job
+
+# From these sizes a mark is outlined and joined to its lung. The lung's closing takes in smaller ones.
+OUTLINED_FROM_MM = {"tumour": 9.0, "nodule": 9.0, "unsure": 25.0}
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledChest:
+    name: str
+    grey: Patch  # at 1 mm
+    labels: Patch  # an Organ for each voxel of 2 mm
+    lesions: Patch  # the share of each such voxel, 0 to 255
+    marks: tuple[Mark, ...] = ()
+
+    @property
+    def lungs(self) -> np.ndarray:
+        return np.isin(self.labels.values, LUNGS)
+
+    @property
+    def sides(self) -> Patch:
+        return Patch(self.labels.values * self.lungs, self.labels.grid)
+
+    def near_marks(self, grid: Grid, margin_mm: float, *kinds: str) -> np.ndarray:
+        near = np.zeros(grid.shape, bool)
+        for mark in self.marks:
+            if mark.kind in kinds:
+                near[grid.box_of(Grid.around(mark.center_mm, 1, mark.diameter_mm + 2 * margin_mm))] = True
+        return near
+
+
+def _outlined(marks: Iterable[Mark]) -> list[Mark]:
+    return [mark for mark in marks if mark.diameter_mm >= OUTLINED_FROM_MM.get(mark.kind, math.inf)]
+
+
+def label_chest(name: str, volume: Volume, marks: tuple[Mark, ...]) -> LabelledChest:
+    """The marked lesions are outlined by the shipped outliner."""
+    grey = resample_grey(volume, volume.grid.respaced(1.0))
+    coarse = pool(grey, round(VOXEL_MM))
+    backend = open_backend()
+    lesions = np.zeros(coarse.grid.shape, np.float32)
+    opaque = np.zeros(coarse.grid.shape, bool)
+    for mark in _outlined(marks):
+        outline = outline_nodule(volume, mark.center_mm, backend, voxel_for(mark.diameter_mm))
+        share = resample_share(outline, coarse.grid)
+        opaque |= share >= 0.5
+        lesions = np.maximum(lesions, share * mark.is_lesion)
+    try:
+        labels = labelling.label_anatomy(coarse.values, opaque)
+    except InputError as error:
+        raise InputError(f"the whole scan {name} cannot be labelled: {error}") from error
+    return LabelledChest(name, grey, Patch(labels, coarse.grid), Patch(share_bytes(lesions), coarse.grid), marks)
+
+
+def labelled_chest(scan: WholeScan, work: Path) -> LabelledChest:
+    lesions = [(mark.center_mm, mark.diameter_mm) for mark in _outlined(scan.marks)]
+    made_from = repr((scan.path.stat().st_size, lesions)).encode() + Path(labelling.__file__).read_bytes()
+    kept = work / "chests" / f"{scan.name}-{hashlib.sha256(made_from).hexdigest()[:8]}.npz"
+    if not kept.exists():
+        chest = label_chest(scan.name, scan.study().read(), scan.marks)
+        write_file(kept, pack_patches(chest.grey, chest.labels, chest.lesions))
+    grey, labels, shares = unpack_patches(kept.read_bytes())
+    return LabelledChest(scan.name, grey, labels, shares, scan.marks)
+
+
+def training_chests(job: Job) -> list[LabelledChest]:
+    return [labelled_chest(scan, job.work) for scan in training_scans(job.data, job.training_folds)]
