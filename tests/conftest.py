@@ -71,7 +71,8 @@ def real_drafts(real_scans, backend):
     return {name: analyse(only_study(path), Options(), backend) for name, path in real_scans.items()}
 
 
-@pytest.fixture(scope="session")
+# Servers with models in them end with their file: together they outgrow the memory.
+@pytest.fixture(scope="module")
 def triton(tmp_path_factory):
     with Triton(tmp_path_factory.mktemp("triton")) as server:
         yield server

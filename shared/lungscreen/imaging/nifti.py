@@ -17,7 +17,8 @@ SPACING_TOLERANCE = 0.02
 
 
 def is_nifti(start: bytes) -> bool:
-    return start[344:348] == b"n+1\0" or start[4:12] == b"n+2\0\r\n\x1a\n"
+    is_whole_header = len(start) >= 348
+    return is_whole_header and (start[344:348] == b"n+1\0" or start[4:8] == b"n+2\0")
 
 
 def _load(stream: IO[bytes]) -> Any:
