@@ -7,7 +7,7 @@ from tests.support.peers import SECRET, Orthanc, Rabbit
 from tests.support.servers import KEY, Service, free_port, write_site
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def hospital(tmp_path_factory):
     """One archive, reached both ways, a broker, three record systems and a folder."""
     folder, port = tmp_path_factory.mktemp("hospital"), free_port()
