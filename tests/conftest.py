@@ -7,10 +7,10 @@ from hypothesis import HealthCheck, settings
 
 from lungscreen import read_volume
 from lungscreen.imaging.dicom.writing import write_series
+from lungscreen.imaging.phantom import DEMO_PATIENT, chest_phantom
 from lungscreen.imaging.studies import only_study
 from lungscreen.inference.backend import open_backend
-from lungscreen.phantom import DEMO_PATIENT, chest_phantom
-from lungscreen.pipeline import Options, analyse
+from lungscreen.pipeline.stages import Options, analyse
 from tests.support.needs import DATA, need
 from tests.support.peers import Postgres, Seaweed
 from tests.support.servers import Triton

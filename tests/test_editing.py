@@ -2,9 +2,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from lungscreen import InputError
-from lungscreen.editing import Edit, apply_edit
-from lungscreen.lung_rads.findings import Policy
-from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.lung_rads.findings import Policy
+from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.review.editing import Edit, apply_edit
 from lungscreen.risk.scoring import add_risk
 
 PART_SOLID, LARGE, SMALL = 1, 2, 3

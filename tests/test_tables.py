@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lungscreen import InputError
-from lungscreen.patients import parse_patients, with_facts
+from lungscreen.follow_up.identity import with_facts
 from lungscreen.records import Exam, Patient, Result
-from lungscreen.tables import parse_table, write_csv
+from lungscreen.tables.patients import parse_patients
+from lungscreen.tables.rows import parse_table, write_csv
 
 EXPECTED = {"007": Patient(id="007", birth_date=date(1958, 3, 24), sex="F", pack_years=32.5, emphysema=True)}
 

@@ -7,27 +7,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict, Field
 
+from lungscreen.anatomy.chest import Chest
 from lungscreen.anatomy.lobes import lobes_of_mask
 from lungscreen.anatomy.lungs import find_lungs
 from lungscreen.anatomy.segmentation import segment_anatomy
 from lungscreen.anatomy.sides import VOXEL_MM
-from lungscreen.chest import Chest
 from lungscreen.errors import InputError, RefusedError
-from lungscreen.imagery import Region
-from lungscreen.imaging.resampling import pool, resample, resample_grey, resample_labels
+from lungscreen.guidelines.lung_rads.findings import Policy
+from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.imaging.resampling import pool, resample, resample_labels, resample_windowed
 from lungscreen.imaging.studies import only_study
-from lungscreen.imaging.volume import Patch, Volume, as_point
+from lungscreen.imaging.volume import Image, Volume, as_point
 from lungscreen.inference.backend import Backend, open_backend
-from lungscreen.lung_rads.findings import Policy
-from lungscreen.lung_rads.scoring import add_lung_rads
 from lungscreen.nodules.assessing import measure_nodule
 from lungscreen.nodules.detection import SearchField
 from lungscreen.nodules.finder import Finder
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE, search
+from lungscreen.nodules.imagery import Region
+from lungscreen.nodules.in_chest import ChestMeasurer
 from lungscreen.nodules.outlining import outline_nodule
-from lungscreen.nodules.surveying import Surveyor
 from lungscreen.nodules.views import NoduleView
-from lungscreen.pipeline import Options, add_attributes, add_radiomics, analyse
+from lungscreen.pipeline.stages import Options, add_attributes, add_radiomics, analyse
 from lungscreen.records import Candidate, Nodule, Result
 from lungscreen.risk.scoring import add_brock
 
@@ -52,11 +52,11 @@ def screen(path: str | Path, options: Options | None = None, backend: Backend | 
 
 def segment_lungs(volume: Volume, backend: Backend | None = None) -> np.ndarray:
     """Each lung's whole cavity, with the nodules, masses and fluid in it, as a mask on the volume's grid."""
-    lungs = find_lungs(resample_grey(volume, volume.grid.respaced(1.0)), backend or _default_backend())
+    lungs = find_lungs(resample_windowed(volume, volume.grid.respaced(1.0)), backend or _default_backend())
     mask = np.zeros(volume.hu.shape, bool)
     box = volume.grid.box_of(lungs.sides.grid)
     grid = volume.grid.cropped(box)
-    mask[box] = resample(Patch((lungs.sides.values > 0).view(np.uint8), lungs.sides.grid), grid) >= 0.5
+    mask[box] = resample(Image((lungs.sides.values > 0).view(np.uint8), lungs.sides.grid), grid) >= 0.5
     return mask
 
 
@@ -70,14 +70,14 @@ def _may_be_a_chest(volume: Volume) -> bool:
 
 
 def search_field(volume: Volume, lungs: ArrayLike | None, backend: Backend) -> SearchField:
-    grey = resample_grey(volume, volume.grid.respaced(1.0))
+    windowed = resample_windowed(volume, volume.grid.respaced(1.0))
     if lungs is None:
-        own = find_lungs(grey, backend)
-        return SearchField(volume, grey, own.sides, own.anatomy.lesions)
+        own = find_lungs(windowed, backend)
+        return SearchField(volume, windowed, own.sides, own.anatomy.lesions)
     grid = volume.grid.respaced(VOXEL_MM)
-    given = Patch(resample_labels(Patch(volume.check_mask(lungs), volume.grid), grid), grid)
-    lesions = segment_anatomy(pool(grey, round(VOXEL_MM)), backend).lesions if _may_be_a_chest(volume) else None
-    return SearchField(volume, grey, given, lesions)
+    given = Image(resample_labels(Image(volume.check_mask(lungs), volume.grid), grid), grid)
+    lesions = segment_anatomy(pool(windowed, round(VOXEL_MM)), backend).lesions if _may_be_a_chest(volume) else None
+    return SearchField(volume, windowed, given, lesions)
 
 
 def find_nodules(
@@ -104,7 +104,7 @@ def assess_nodule(volume: Volume, center_mm: ArrayLike, backend: Backend | None 
     backend = backend or _default_backend()
     outline = outline_nodule(volume, center_mm, backend)
     if chest := _chest_in(volume, backend):
-        nodule, view = Surveyor(Region.cut(volume, chest.lungs.sides), backend, volume).survey(outline, "point")
+        nodule, view = ChestMeasurer(Region.cut(volume, chest.lungs.sides), backend, volume).measure(outline, "point")
     else:
         view = NoduleView.cut(volume, outline)
         nodule = measure_nodule(view, "point", backend)

@@ -3,11 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lungscreen import label_lobes, segment_lungs
+from lungscreen.anatomy.chest import Chest
 from lungscreen.anatomy.fissures import Fissure, follow
 from lungscreen.anatomy.lobes import Lobes
 from lungscreen.anatomy.sides import LEFT
-from lungscreen.chest import Chest
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.volume import Grid, Image
 from tests.support.scans import small_chest
 
 
@@ -33,20 +33,20 @@ def test_a_sheet_is_followed_through_clutter_and_across_a_gap(offset, slope, ben
     sheet = 0.7 * np.exp(-np.square(above / 2.5)) * (np.hypot(x - 20, y) > 15)
     clutter = 0.8 * np.random.default_rng(seed).random(grid.shape) ** 8
     flat = points.reshape(-1, 3)
-    found = follow(Fissure.through(flat, np.array([0, 0, 1.0]), 0.5), flat, Patch(np.maximum(sheet, clutter), grid))
+    found = follow(Fissure.through(flat, np.array([0, 0, 1.0]), 0.5), flat, Image(np.maximum(sheet, clutter), grid))
     on_sheet = np.abs(above) <= 1
     assert np.abs(found.height(points[on_sheet]) - above[on_sheet]).max() < 5
 
 
 def test_a_fissure_that_the_ct_shows_is_followed_and_leaves_little_doubt(phantom, backend):
     chest = Chest.of(phantom, backend)
-    plain = Lobes.of(chest.lungs.sides, chest.grey, backend)
+    plain = Lobes.of(chest.lungs.sides, chest.windowed, backend)
     [assumed] = plain.fissures(LEFT)
     sheet = Fissure(assumed.origin + 22 * assumed.axes[2], assumed.axes, assumed.bend)
-    grey = chest.grey.values.copy()
-    voxels = np.argwhere(grey < 60)
-    grey[tuple(voxels[np.abs(sheet.height(chest.grey.grid.to_mm(voxels))) < 0.8].T)] += 20
-    lobes = Lobes.of(chest.lungs.sides, Patch(grey, chest.grey.grid), backend)
+    windowed = chest.windowed.values.copy()
+    voxels = np.argwhere(windowed < 60)
+    windowed[tuple(voxels[np.abs(sheet.height(chest.windowed.grid.to_mm(voxels))) < 0.8].T)] += 20
+    lobes = Lobes.of(chest.lungs.sides, Image(windowed, chest.windowed.grid), backend)
     on_sheet = plain.points[LEFT][np.abs(sheet.height(plain.points[LEFT])) < 1]
     assert np.median(np.abs(lobes.fissures(LEFT)[0].height(on_sheet))) < 2
     middle = on_sheet[np.linalg.norm(on_sheet - on_sheet.mean(axis=0), axis=1).argmin()]
@@ -57,5 +57,5 @@ def test_a_fissure_that_the_ct_shows_is_followed_and_leaves_little_doubt(phantom
 
 def test_lungs_without_vessels_keep_the_fissures_that_anatomy_expects(backend):
     chest = Chest.of(small_chest(0), backend)
-    lobes = Lobes.of(chest.lungs.sides, chest.grey, backend)
+    lobes = Lobes.of(chest.lungs.sides, chest.windowed, backend)
     assert all(np.abs(fissure.course.offsets).max() < 1 for side in lobes.points for fissure in lobes.fissures(side))

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from lungscreen import RefusedError, Volume, screen, segment_lungs
-from lungscreen.chest import Chest, load_chest
+from lungscreen.anatomy.chest import Chest, load_chest
 from lungscreen.imaging.dicom.writing import write_series
+from lungscreen.imaging.phantom import Ball, add_balls, chest_phantom
 from lungscreen.imaging.studies import only_study
 from lungscreen.inference.backend import open_backend
-from lungscreen.phantom import Ball, add_balls, chest_phantom
 from tests.support.scans import marked_nodules
 
 BACKEND = open_backend()

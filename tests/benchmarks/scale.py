@@ -12,12 +12,12 @@ from sqlalchemy import insert, select
 
 from lungscreen import Volume, read_volume, segment_lungs
 from lungscreen.imaging.dicom.writing import write_series
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.resampling import resample
-from lungscreen.imaging.volume import Patch
-from lungscreen.phantom import Ball, add_balls
-from lungscreen_services.runtime.database import Database
-from lungscreen_services.runtime.schema import StudyRow, new_id
-from lungscreen_services.runtime.studies import DONE
+from lungscreen.imaging.volume import Image
+from lungscreen_services.platform.database.engine import Database
+from lungscreen_services.platform.database.schema import StudyRow, new_id
+from lungscreen_services.workflow.studies import DONE
 from tests.benchmarks.speed import thin_series
 from tests.support.scans import copies, exam, free_places
 from tests.support.servers import COMMAND, Service, Triton, wait_for
@@ -126,7 +126,7 @@ def memory(folder):
 
     def sliced(count):
         grid = thin.grid.respaced((*thin.spacing_mm[:2], thin.grid.extent_mm[2] / count))
-        return Volume.from_array(resample(Patch(thin.hu, thin.grid), grid), grid.spacing_mm, grid.origin_mm)
+        return Volume.from_array(resample(Image(thin.hu, thin.grid), grid), grid.spacing_mm, grid.origin_mm)
 
     def with_nodules(count):
         return add_balls(

@@ -11,15 +11,15 @@ from playwright.sync_api import sync_playwright
 from pydicom.pixels import apply_modality_lut
 
 from lungscreen import Volume, radiomics_features, read_volume, screen
-from lungscreen.chest import Chest
+from lungscreen.anatomy.chest import Chest
 from lungscreen.follow_up.registration import register
-from lungscreen.imagery import Region
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.resampling import resample
 from lungscreen.imaging.studies import only_study
-from lungscreen.imaging.volume import Patch, bounding_box
+from lungscreen.imaging.volume import Image, bounding_box
 from lungscreen.inference.backend import open_backend
-from lungscreen.pipeline import Options, analyse
+from lungscreen.nodules.imagery import Region
+from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.reporting.exports import FORMATS, export
 from lungscreen.reporting.issue import Issue
 from lungscreen.reporting.rendering import render
@@ -47,7 +47,7 @@ def thin_series(folder):
     if not (folder / "thin").exists():
         volume = read_volume(DATA / "volumes" / "LIDC-IDRI-0002.nii.gz")
         grid = volume.grid.respaced((*volume.grid.extent_mm[:2] / 512, volume.spacing_mm[2]))
-        hu = resample(Patch(volume.hu, volume.grid), grid)
+        hu = resample(Image(volume.hu, volume.grid), grid)
         write_series(
             Volume.from_array(hu, grid.spacing_mm, grid.origin_mm), folder / "thin", "thin", PatientID="BENCHMARK"
         )

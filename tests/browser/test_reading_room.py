@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from lungscreen import segment_lungs
 from lungscreen.imaging.dicom.writing import write_series
-from lungscreen.phantom import Ball, add_balls
+from lungscreen.imaging.phantom import Ball, add_balls
 from tests.support.scans import Visit, exam, free_places, save, small_chest, small_series
 from tests.support.servers import KEY, PASSWORD, zipped
 

@@ -15,7 +15,7 @@ import psycopg
 import redis
 
 from lungscreen import screen
-from lungscreen_services.runtime.stages import STAGES
+from lungscreen_services.platform.queue.stages import STAGES
 from tests.support.listeners import Web
 from tests.support.peers import SECRET, Postgres, Redis
 from tests.support.scans import exam

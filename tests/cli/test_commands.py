@@ -9,7 +9,7 @@ import pytest
 from pydicom import uid
 
 from lungscreen.imaging.dicom.writing import write_series
-from lungscreen.phantom import Ball, add_balls
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen_services.cli.main import main
 from tests.support.needs import REFERENCE
 from tests.support.scans import exam, save, small_series

@@ -14,9 +14,9 @@ import pytest
 import trustme
 import yaml
 
-from lungscreen_services.runtime.peers.dimse import DimseClient
-from lungscreen_services.runtime.site import DimsePeer
-from lungscreen_services.runtime.stages import QUEUES
+from lungscreen_services.platform.config.site import DimsePeer
+from lungscreen_services.platform.connectors.dimse import DimseClient
+from lungscreen_services.platform.queue.stages import QUEUES
 from tests.support.needs import ROOT, program
 from tests.support.peers import SECRET, Peer, Postgres, Rabbit, Redis, listens
 from tests.support.scans import exam

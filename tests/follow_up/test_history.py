@@ -4,8 +4,8 @@ import pytest
 
 from lungscreen.follow_up.identity import choose_prior
 from lungscreen.follow_up.tracks import continuing, measurement_of
-from lungscreen.lung_rads.findings import Policy
-from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.lung_rads.findings import Policy
+from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
 from lungscreen.records import EarlierNodule, Exam, Flag, Patient, Result
 
 

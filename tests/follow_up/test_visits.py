@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from lungscreen import segment_lungs
-from lungscreen.follow_up.comparing import Exam, compare
+from lungscreen.follow_up.comparing import PriorExam, compare
 from lungscreen.follow_up.registration import register
 from lungscreen.follow_up.tracks import measurement_of
+from lungscreen.guidelines.lung_rads.findings import Policy
+from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.nodule_type import with_type
 from lungscreen.imaging.dicom.writing import write_series
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.studies import only_study
-from lungscreen.lung_rads.findings import Policy
-from lungscreen.lung_rads.scoring import add_lung_rads
-from lungscreen.nodules.nodule_type import with_type
-from lungscreen.phantom import Ball, add_balls
-from lungscreen.pipeline import Options, analyse
-from lungscreen.records import Exam as ExamRecord
+from lungscreen.pipeline.stages import Options, analyse
+from lungscreen.records import Exam
 from lungscreen.risk.scoring import add_risk
 from tests.support.follow_up import Trial
 from tests.support.scans import Visit, free_places, nearest
@@ -55,7 +55,7 @@ def test_grown_added_and_removed_nodules_are_called_so(trial, backend):
 
 def test_a_nodule_missed_in_either_scan_is_found_on_a_second_look(trial, backend):
     then, now = trial.unchanged[0]
-    prior = Exam(
+    prior = PriorExam(
         trial.earlier.changed(nodules=[n for n in trial.earlier.nodules if n is not then]), trial.earlier_imagery.region
     )
     again = nearest(compare(trial.later, trial.later_imagery, prior, backend)[0].nodules, now.center_mm)
@@ -64,7 +64,7 @@ def test_a_nodule_missed_in_either_scan_is_found_on_a_second_look(trial, backend
 
     without = trial.later.changed(nodules=[n for n in trial.later.nodules if n is not now])
     again = nearest(
-        compare(without, trial.later_imagery, Exam(trial.earlier, prior.region), backend)[0].nodules, now.center_mm
+        compare(without, trial.later_imagery, PriorExam(trial.earlier, prior.region), backend)[0].nodules, now.center_mm
     )
     assert (again.source, again.track_uid) == ("second_look", then.track_uid)
 
@@ -72,7 +72,7 @@ def test_a_nodule_missed_in_either_scan_is_found_on_a_second_look(trial, backend
 def test_another_persons_lungs_are_not_compared(real_drafts, backend):
     (one, one_imagery), (other, other_imagery) = real_drafts.values()
     assert register(one_imagery.region, other_imagery.region) is None
-    result = compare(one, one_imagery, Exam(other, other_imagery.region), backend)[0]
+    result = compare(one, one_imagery, PriorExam(other, other_imagery.region), backend)[0]
     assert result.comparison is None and "check who is who" in result.not_compared[0]
 
 
@@ -84,7 +84,7 @@ def test_a_nodule_outside_the_priors_view_is_not_called_new(real_volumes, backen
     cut = volume.grid.nearest_voxel(ball.center_mm)[0] + 5
     upper = type(volume)(volume.hu[cut:], volume.grid.cropped((slice(cut, 133), slice(0, 512), slice(0, 512))))
     earlier, imagery = analyse(only_study(write_series(upper, tmp_path / "a", "a")), Options(), backend)
-    prior = Exam(earlier.changed(exam=ExamRecord(date=date(2023, 1, 1))), imagery.region)
+    prior = PriorExam(earlier.changed(exam=Exam(date=date(2023, 1, 1))), imagery.region)
     visit = Visit(add_balls(volume, [ball]), 5)
     later = analyse(
         only_study(write_series(visit.scan(), tmp_path / "b", "b", StudyDate="20240101")),
@@ -97,7 +97,7 @@ def test_a_nodule_outside_the_priors_view_is_not_called_new(real_volumes, backen
 def rescored(trial, backend, then, error_mm):
     """The later exam, against a prior whose report has the wrong size for one nodule."""
     nodules = [n.changed(mean_mm=n.mean_mm + error_mm) if n is then else n for n in trial.earlier.nodules]
-    prior = Exam(trial.earlier.changed(nodules=nodules), trial.earlier_imagery.region)
+    prior = PriorExam(trial.earlier.changed(nodules=nodules), trial.earlier_imagery.region)
     return add_lung_rads(compare(trial.later, trial.later_imagery, prior, backend)[0], Policy())
 
 

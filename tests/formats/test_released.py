@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from lungscreen.lung_rads.findings import Policy
-from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.lung_rads.findings import Policy
+from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
 from lungscreen.records import Measurement, Result
 from lungscreen.reporting.content import report_content
 

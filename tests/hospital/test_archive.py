@@ -17,10 +17,10 @@ from pydicom import uid
 
 from lungscreen.errors import UnavailableError
 from lungscreen.imaging.dicom.writing import write_series
-from lungscreen_services.runtime.inbox import inbox_of
-from lungscreen_services.runtime.peers.dimse import DimseClient
-from lungscreen_services.runtime.site import DimsePeer
-from lungscreen_services.runtime.store import study_key
+from lungscreen_services.platform.config.site import DimsePeer
+from lungscreen_services.platform.connectors.dimse import DimseClient
+from lungscreen_services.platform.storage.store import study_key
+from lungscreen_services.workflow.inbox import inbox_of
 from tests.support.needs import program
 from tests.support.peers import SECRET, listens
 from tests.support.scans import exam, save

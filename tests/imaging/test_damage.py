@@ -6,12 +6,12 @@ import pytest
 from lungscreen import RefusedError, Volume, screen
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.inspection import Inspection
-from lungscreen.imaging.volume import Grid, Patch
-from lungscreen.phantom import Ball, add_balls, chest_phantom
+from lungscreen.imaging.phantom import Ball, add_balls, chest_phantom
+from lungscreen.imaging.volume import Grid, Image
 from tests.support.formats import ball
 from tests.support.scans import small_chest
 
-LUNGS = Patch(np.ones((45, 40, 80), np.uint8), Grid((45, 40, 80), (2, 2, 2), (-79, -39, -44)))
+LUNGS = Image(np.ones((45, 40, 80), np.uint8), Grid((45, 40, 80), (2, 2, 2), (-79, -39, -44)))
 SLAB = np.s_[40:46]  # from z = -10.4 to -2.4 mm
 
 
@@ -86,7 +86,7 @@ def test_damage_gives_category_0_unless_a_suspicious_nodule_lies_elsewhere(tmp_p
 def test_a_finding_in_damage_or_a_small_one_at_its_edge_is_an_artefact(z, mm, dropped):
     soundness = Inspection(spoilt(small_chest(), SLAB, 0)).with_lungs(LUNGS)
     grid = Grid.around((-45, 0, z), 30)
-    assert soundness.is_artefact(Patch(ball(grid, grid.center_mm, mm / 2), grid)) == dropped
+    assert soundness.is_artefact(Image(ball(grid, grid.center_mm, mm / 2), grid)) == dropped
 
 
 def test_a_sound_series_beats_a_thinner_damaged_one(tmp_path):

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from lungscreen.errors import LungscreenError
 from lungscreen.imaging.studies import find_studies
-from lungscreen.nodules.given import read_given
-from lungscreen.patients import read_patients
-from lungscreen_services.runtime.site import load_site
+from lungscreen.nodules.annotations import read_annotations
+from lungscreen.tables.patients import read_patients
+from lungscreen_services.platform.config.site import load_site
 from tests.support.scans import save, small_series
 from tests.support.servers import zipped
 
@@ -63,8 +63,8 @@ def test_a_damaged_slice_or_zip(series, tmp_path_factory, changes, as_zip):
     ("read", "sample"),
     [
         (read_patients, b"patient_id,age,birth_date,sex\n1,60,1960-01-30,F\n"),
-        (read_given, b"x,y,z,patient_id\n1.5,2,3,A\n"),
-        (read_given, "scans/LIDC-IDRI-0001-readers/seg_0.dcm"),
+        (read_annotations, b"x,y,z,patient_id\n1.5,2,3,A\n"),
+        (read_annotations, "scans/LIDC-IDRI-0001-readers/seg_0.dcm"),
         (load_site, b'ae_title = "A"\n[receiver]\ncallers = ["B@10.0.0.0/8"]\n'),
     ],
 )

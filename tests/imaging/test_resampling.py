@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from lungscreen import InputError, Volume
-from lungscreen.imaging.resampling import pool, resample, resample_grey
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.resampling import pool, resample, resample_windowed
+from lungscreen.imaging.volume import Grid, Image
 
 grids = st.builds(
     Grid, st.tuples(*[st.integers(1, 9)] * 3), st.tuples(*[st.floats(0.4, 3)] * 3), st.tuples(*[st.floats(-6, 6)] * 3)
@@ -18,7 +18,7 @@ def test_resampling_equals_scipys(source, target):
     values = np.random.default_rng(0).random(source.shape, np.float32)
     indices = source.to_index(target.to_mm(np.moveaxis(np.indices(target.shape), 0, -1)))
     expected = ndimage.map_coordinates(values, np.moveaxis(indices, -1, 0), order=1, mode="nearest")
-    assert resample(Patch(values, source), target) == pytest.approx(expected, abs=1e-5)
+    assert resample(Image(values, source), target) == pytest.approx(expected, abs=1e-5)
 
 
 @given(grids, st.floats(0.3, 4))
@@ -28,11 +28,11 @@ def test_respacing_keeps_the_centre(grid, spacing):
 
 def test_grey_levels_span_air_to_300_hu():
     volume = Volume.from_array([[[-3000, -1024, -362, 300, 3000]]], 1.0)
-    assert resample_grey(volume, volume.grid).values.ravel().tolist() == [0, 0, 128, 255, 255]
+    assert resample_windowed(volume, volume.grid).values.ravel().tolist() == [0, 0, 128, 255, 255]
 
 
 def test_pooling_averages_blocks_about_their_centres():
-    pooled = pool(Patch(np.arange(64, dtype=np.uint8).reshape(4, 4, 4) * 2, Grid((4, 4, 4), (1, 1, 1), (0, 0, 0))), 2)
+    pooled = pool(Image(np.arange(64, dtype=np.uint8).reshape(4, 4, 4) * 2, Grid((4, 4, 4), (1, 1, 1), (0, 0, 0))), 2)
     assert (pooled.values[0, 0, 0], pooled.grid.origin_mm, pooled.grid.spacing_mm) == (21, (0.5,) * 3, (2,) * 3)
 
 

@@ -16,7 +16,7 @@ from lungscreen.inference.engine import Network
 from lungscreen.inference.publishing import calibrate
 from lungscreen.inference.repository import current_version, shipped_models
 from lungscreen.inference.signatures import SIGNATURES
-from lungscreen_services.cli.triton_rules import faults, parameters_of
+from lungscreen_services.launcher.triton_rules import faults, parameters_of
 from tests.support.models import TILE, as_released_in_0_3, change_weights
 from tests.support.servers import Triton, command, free_port
 

@@ -11,6 +11,7 @@ import pytest
 
 from lungscreen import assess_nodule
 from lungscreen.errors import SetupError
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.volume import Volume
 from lungscreen.inference.backend import open_backend
 from lungscreen.inference.engine import Network
@@ -18,7 +19,6 @@ from lungscreen.inference.onnx_header import read_header
 from lungscreen.inference.publishing import calibrate, publish
 from lungscreen.inference.repository import current_version, current_versions, shipped_models
 from lungscreen.inference.signatures import SIGNATURES
-from lungscreen.phantom import Ball, add_balls
 from tests.support.models import TILE, as_released_in_0_3, change_weights
 from tests.support.servers import command
 

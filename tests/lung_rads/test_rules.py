@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lungscreen import InputError
-from lungscreen.lung_rads.exam import assess_exam
-from lungscreen.lung_rads.findings import Finding, Policy, Prior, Size, mean_tenths, rank
-from lungscreen.lung_rads.rules import categorise
+from lungscreen.guidelines.lung_rads.exam import assess_exam
+from lungscreen.guidelines.lung_rads.findings import Finding, Policy, Prior, Size, rank
+from lungscreen.guidelines.lung_rads.rules import categorise
 from lungscreen.records import ExamFlag, Flag
+from lungscreen.records.sizes import mean_tenths
 
 V2022, V1_1, BY_VOLUME = Policy(), Policy("1.1"), Policy(size_by="volume")
 policies = st.sampled_from([V2022, V1_1])

@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 
 from lungscreen import find_nodules
-from lungscreen.imaging.resampling import resample_grey
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.phantom import DEMO_NODULES
+from lungscreen.imaging.resampling import resample_windowed
+from lungscreen.imaging.volume import Grid, Image
 from lungscreen.inference.backend import open_backend
 from lungscreen.inference.repository import shipped_models
 from lungscreen.nodules.finding import Found, merged
 from lungscreen.nodules.verifying import verify
-from lungscreen.phantom import DEMO_NODULES
 
 
 def ball(x, long_mm, score):
     if not long_mm:
         return Found((x, 0, 0), score)
     grid = Grid.around((x, 0, 0), long_mm)
-    return Found((x, 0, 0), score, Patch(np.ones(grid.shape), grid), long_mm)
+    return Found((x, 0, 0), score, Image(np.ones(grid.shape), grid), long_mm)
 
 
 @pytest.mark.parametrize(
@@ -37,10 +37,10 @@ def test_each_nodule_is_kept_once_with_its_largest_outline_and_best_score(candid
 
 
 def test_a_score_does_not_depend_on_where_in_the_nodule_it_was_proposed(phantom, backend):
-    grey = resample_grey(phantom, phantom.grid.respaced(1.0))
+    windowed = resample_windowed(phantom, phantom.grid.respaced(1.0))
     for nodule in DEMO_NODULES:
         starts = np.add(nodule.center_mm, np.random.default_rng(0).uniform(-2, 2, (6, 3)))
-        assert np.ptp([verify(grey, start[None], backend, -np.inf)[1].max() for start in starts]) < 1e-4
+        assert np.ptp([verify(windowed, start[None], backend, -np.inf)[1].max() for start in starts]) < 1e-4
 
 
 def test_the_finder_in_integers_and_in_floating_point_give_the_same_findings(tmp_path, real_volumes, backend):

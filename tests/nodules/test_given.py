@@ -15,9 +15,9 @@ from lungscreen.imaging.contours import Contours, fill
 from lungscreen.imaging.dicom.structure_set import StructureSet
 from lungscreen.imaging.studies import only_study
 from lungscreen.imaging.volume import Grid
-from lungscreen.nodules.given import read_given
+from lungscreen.nodules.annotations import read_annotations
 from lungscreen.nodules.outlining import centroid
-from lungscreen.pipeline import Options
+from lungscreen.pipeline.stages import Options
 from tests.support.formats import ball, circle, segmentation, structure_set, write_with_itk
 from tests.support.scans import save, small_chest, small_series, small_volume
 
@@ -26,7 +26,7 @@ CENTER = SCAN.grid.to_mm((5, 6, 5))
 
 
 def masks(path, grid=SCAN.grid):
-    return [piece.where for each in read_given(path) for piece in each.on(grid)]
+    return [piece.where for each in read_annotations(path) for piece in each.on(grid)]
 
 
 def volumes(path, grid=SCAN.grid):
@@ -54,7 +54,7 @@ def markups(system, kind, *positions):
 )
 def test_points_in_a_stated_system(tmp_path, text, option):
     (tmp_path / "points").write_text(text)
-    [point] = read_given(tmp_path / "points", option)
+    [point] = read_annotations(tmp_path / "points", option)
     assert (point.where, point.may_be_ras) == ((1, 2, 3), False)
 
 
@@ -65,7 +65,7 @@ def test_points_in_a_stated_system(tmp_path, text, option):
 def test_points_that_cannot_be_read_name_the_cause(tmp_path, text, cause):
     (tmp_path / "points").write_text(text)
     with pytest.raises(InputError, match=cause):
-        read_given(tmp_path / "points", "lps")
+        read_annotations(tmp_path / "points", "lps")
 
 
 def test_a_point_where_nothing_is_gets_a_question(tmp_path):
@@ -74,7 +74,7 @@ def test_a_point_where_nothing_is_gets_a_question(tmp_path):
     table.write_text("seriesuid,coordX,coordY,coordZ\n1.2.3,0,0,0\n1.3.6.1,45,-12,-18\n")
 
     def screened(system):
-        return screen(scan, Options(given=read_given(table, system)))
+        return screen(scan, Options(given=read_annotations(table, system)))
 
     with pytest.raises(RefusedError, match=r"line 3 of annotations\.csv.*are the positions RAS\?"):
         screened(None)
@@ -100,7 +100,7 @@ def test_a_slicer_segmentation_with_overlapping_layers_and_an_organ(tmp_path):
         }
     nrrd.write(str(path := tmp_path / "a.seg.nrrd"), layers, header)
     assert volumes(path) == [64, 32] and centroid(masks(path)[0]) == pytest.approx((-1, -1, 1))
-    assert read_given(path)[0].note.endswith("left out: 1.")
+    assert read_annotations(path)[0].note.endswith("left out: 1.")
 
 
 @pytest.mark.parametrize("levels", [[5], [5, 6], [2, 5], [3, 4, 5, 6]])
@@ -125,7 +125,7 @@ def test_a_seg_is_placed_by_its_references_and_not_by_its_study(tmp_path):
     for study_uid in (uid.generate_uid(), other.uid):
         seg.StudyInstanceUID = study_uid
         seg.save_as(tmp_path / "seg")
-        [nodule] = read_given(tmp_path / "seg")
+        [nodule] = read_annotations(tmp_path / "seg")
         assert nodule.belongs_to(own) and not nodule.belongs_to(other)
 
 
@@ -148,10 +148,10 @@ def test_of_a_structure_set_the_lesions_are_taken(tmp_path):
     organs = {("Lung_L", "ORGAN"): tube, ("Lungs-GTV", ""): tube, ("target", "PTV"): tube}
     path = structure_set(slices[0], tmp_path / "set", {**organs, ("GTV-1", ""): tube, ("ROI 5", ""): tube[:1]})
     assert volumes(path) == pytest.approx([np.pi * 2.6**2 * 2.5 * planes for planes in (3, 1)], rel=0.06)
-    nodule = read_given(path)[0]
+    nodule = read_annotations(path)[0]
     assert nodule.note.endswith("1, 2, 3.") and nodule.belongs_to(only_study(save(slices, tmp_path / "scan")))
     with pytest.raises(InputError, match="its structures are organs"):
-        read_given(structure_set(slices[0], path, organs))
+        read_annotations(structure_set(slices[0], path, organs))
 
 
 def test_a_real_structure_set_outlines_the_lung(data):

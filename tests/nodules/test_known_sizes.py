@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from lungscreen import Volume, assess_nodule, screen, segment_lungs
 from lungscreen.imaging.dicom.writing import write_series
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.phantom import DEMO_NODULES, Ball, add_balls
+from lungscreen.imaging.volume import Grid, Image
 from lungscreen.nodules.measuring import measure_axes
-from lungscreen.phantom import DEMO_NODULES, Ball, add_balls
 from tests.support.scans import free_places, nearest
 
 
@@ -24,7 +24,7 @@ def test_the_axes_of_an_ellipse_are_measured_below_voxel_size(radius, ratio, ang
     grid = Grid.around((0.3, 0.1, 0), 1, 40).respaced((pixel_mm, pixel_mm, 40))
     x, y, _ = np.moveaxis(grid.to_mm(np.moveaxis(np.indices(grid.shape), 0, -1)), -1, 0)
     reach = np.hypot(x * np.cos(angle) + y * np.sin(angle), (y * np.cos(angle) - x * np.sin(angle)) / ratio)
-    axes = measure_axes(Patch(np.clip(0.5 + (radius - reach) / 4, 0, 1), grid))
+    axes = measure_axes(Image(np.clip(0.5 + (radius - reach) / 4, 0, 1), grid))
     assert (axes.long_mm, axes.short_mm) == pytest.approx((2 * radius, 2 * radius * ratio), abs=0.35)
     assert np.linalg.norm(np.subtract(*axes.long_axis)) == pytest.approx(axes.long_mm, abs=0.03)
 

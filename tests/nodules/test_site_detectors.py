@@ -8,9 +8,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from lungscreen import screen
 from lungscreen.errors import SetupError
+from lungscreen.imaging.phantom import DEMO_NODULES
 from lungscreen.nodules.site_detectors import EntryPointDetector, load_detector
-from lungscreen.phantom import DEMO_NODULES
-from lungscreen.pipeline import Options
+from lungscreen.pipeline.stages import Options
 from lungscreen_services.cli.main import main
 from tests.support.needs import ROOT
 from tests.support.scans import nearest

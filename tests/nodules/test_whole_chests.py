@@ -9,13 +9,13 @@ import pytest
 from scipy import ndimage
 
 from lungscreen import Volume, find_nodules, read_volume, screen, segment_lungs
+from lungscreen.anatomy.chest import Chest
 from lungscreen.anatomy.lobes import Lobes
-from lungscreen.chest import Chest
 from lungscreen.imaging.dicom.structure_set import StructureSet
 from lungscreen.imaging.dicom.writing import write_series
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.studies import only_study
-from lungscreen.phantom import Ball, add_balls
-from lungscreen.pipeline import Options, analyse
+from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.training.evaluation.exams import LOBE_POINTS
 from tests.support.scans import free_places, nearest
 
@@ -58,7 +58,7 @@ def test_tumours_are_reported_plain_anatomy_is_not_and_the_lungs_are_whole(data,
             assert found is None, row.what
     assert name != "LIDC-IDRI-0004" or result.lung_rads.category in ("1", "2")
 
-    lobes = Lobes.of(imagery.region.sides, imagery.region.grey, backend)
+    lobes = Lobes.of(imagery.region.sides, imagery.region.windowed, backend)
     points = pd.read_csv(LOBE_POINTS).query("series == @name")
     called = [lobes.place(point).lobe for point in points[["x_mm", "y_mm", "z_mm"]].to_numpy(float)]
     assert (points["lobe"] != called).sum() <= 1

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from lungscreen.errors import SetupError, UnavailableError
-from lungscreen_services.runtime.peers.dicomweb import DicomwebClient
-from lungscreen_services.runtime.site import DicomwebPeer
+from lungscreen_services.platform.config.site import DicomwebPeer
+from lungscreen_services.platform.connectors.dicomweb import DicomwebClient
 from tests.support.listeners import Web
 
 STORED, FAILED, OTHER_FAILURES = "00081199", "00081198", "0008119A"

@@ -11,14 +11,14 @@ from pydicom import uid
 from pynetdicom import AE, evt
 
 from lungscreen.errors import SetupError, UnavailableError
-from lungscreen_services.fetch.stage import handle
+from lungscreen_services.platform.config.settings import Settings
+from lungscreen_services.platform.config.site import DimsePeer
+from lungscreen_services.platform.connectors.dimse import FIND, VERIFICATION, DimseClient, without_delay
+from lungscreen_services.platform.context import Runtime
 from lungscreen_services.receiver import listener
-from lungscreen_services.runtime.context import Runtime
-from lungscreen_services.runtime.jobs import claim, under_lease
-from lungscreen_services.runtime.orders import Order, add_order
-from lungscreen_services.runtime.peers.dimse import FIND, VERIFICATION, DimseClient, without_delay
-from lungscreen_services.runtime.settings import Settings
-from lungscreen_services.runtime.site import DimsePeer
+from lungscreen_services.workers.fetch.stage import handle
+from lungscreen_services.workflow.jobs import claim, under_lease
+from lungscreen_services.workflow.orders import Order, add_order
 from tests.support.needs import program
 from tests.support.peers import Peer, Redis, on_loopback
 from tests.support.scans import save, small_series

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from pydicom import Dataset
 
 from lungscreen.records import Patient
-from lungscreen_services.fetch.matches import earlier_studies
-from lungscreen_services.runtime.orders import PriorSearch
-from lungscreen_services.runtime.peers.archives import open_archive
-from lungscreen_services.runtime.site import DicomwebPeer, DimsePeer
+from lungscreen_services.platform.config.site import DicomwebPeer, DimsePeer
+from lungscreen_services.platform.connectors.archives import open_archive
+from lungscreen_services.workers.fetch.matches import earlier_studies
+from lungscreen_services.workflow.orders import PriorSearch
 from tests.support.peers import Orthanc
 from tests.support.scans import save, small_series
 from tests.support.servers import free_port

@@ -15,7 +15,7 @@ from lungscreen_services.delivery.fhir import send_fhir
 from lungscreen_services.delivery.mllp import check_acknowledged, send_hl7
 from lungscreen_services.delivery.refusal import RefusalError
 from lungscreen_services.delivery.webhook import send_webhook
-from lungscreen_services.runtime.site import Fhir, Hl7, Webhook, load_site
+from lungscreen_services.platform.config.site import Fhir, Hl7, Webhook, load_site
 from tests.support.listeners import Mllp, Web, fhir_answer
 from tests.support.peers import SECRET
 from tests.support.servers import write_site

@@ -7,8 +7,8 @@ import redis
 from sqlalchemy import exc, text
 
 from lungscreen.errors import UnavailableError
-from lungscreen_services.runtime.database import Database
-from lungscreen_services.runtime.queues import Queues
+from lungscreen_services.platform.database.engine import Database
+from lungscreen_services.platform.queue.queues import Queues
 from tests.support.needs import program
 from tests.support.peers import Peer
 from tests.support.servers import free_port

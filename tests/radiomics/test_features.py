@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lungscreen import InputError, Volume, radiomics_features
-from lungscreen.chest import Chest
-from lungscreen.pipeline import add_radiomics
+from lungscreen.anatomy.chest import Chest
+from lungscreen.pipeline.stages import add_radiomics
 from lungscreen.radiomics.features import NAMES
 from lungscreen.radiomics.slices import SliceProfile
 from tests.support.needs import need

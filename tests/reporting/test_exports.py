@@ -21,10 +21,10 @@ from hypothesis import strategies as st
 from pydicom.sr.codedict import codes
 
 from lungscreen.imaging.dicom.writing import ct_slices, write_series
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.studies import only_study
-from lungscreen.nodules.given import read_given
-from lungscreen.phantom import Ball, add_balls
-from lungscreen.pipeline import Options, analyse
+from lungscreen.nodules.annotations import read_annotations
+from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.records import Amendment, Signature
 from lungscreen.reporting.exports import export
 from lungscreen.reporting.hl7v2 import oru_message
@@ -236,7 +236,7 @@ def test_the_seg_follows_the_sources_own_layout(stored_as, backend, tmp_path):
 
 def test_the_four_readers_segs_work_as_masks_and_come_back_unchanged(data, real_scans, real_volumes, backend, tmp_path):
     paths = sorted(data.glob("scans/*-readers/seg_*"))
-    issue = screened(real_scans["0001"], backend, given=[mask for path in paths for mask in read_given(path)])
+    issue = screened(real_scans["0001"], backend, given=[mask for path in paths for mask in read_annotations(path)])
     assert [nodule.category for nodule in issue.result.nodules] == ["4B"] * 4
     ours = masks_by_gdcm(export(issue, ["seg"])["seg.dcm"], real_volumes["0001"], tmp_path)
     theirs = [masks_by_gdcm(path.read_bytes(), real_volumes["0001"], tmp_path)[0] for path in paths]

@@ -6,8 +6,8 @@ import pypdf
 import pytest
 
 from lungscreen import InputError
-from lungscreen.lung_rads.findings import Policy
-from lungscreen.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.lung_rads.findings import Policy
+from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
 from lungscreen.records import Result, Signature
 from lungscreen.reporting.letter import render_letter
 from lungscreen.reporting.rendering import render

@@ -8,7 +8,7 @@ import pytest
 from lungscreen.imaging.dicom.headers import quietly
 from lungscreen.imaging.dicom.writing import ct_slices
 from lungscreen.imaging.studies import only_study
-from lungscreen.imaging.volume import Patch, Volume
+from lungscreen.imaging.volume import Image, Volume
 from lungscreen.nodules.views import NoduleView
 from lungscreen.reporting.dicom.seg import segmentation
 from lungscreen.reporting.issue import Issue
@@ -21,7 +21,7 @@ def issue_with(boxes, size, draft, folder):
     volume = Volume.from_array(np.zeros((SLICES, *size), np.int16), 1.0, 0.0)
     study = only_study(save(list(ct_slices(volume, "outlines")), folder))
     grids = [volume.grid.cropped(box) for box in boxes]
-    views = {n: NoduleView(volume, Patch(np.ones(grid.shape, np.float32), grid)) for n, grid in enumerate(grids, 1)}
+    views = {n: NoduleView(volume, Image(np.ones(grid.shape, np.float32), grid)) for n, grid in enumerate(grids, 1)}
     nodules = [draft.nodules[0].changed(number=number) for number in views]
     return Issue(draft.changed(nodules=nodules, technique=study.series[0].technique), study, views, {})
 

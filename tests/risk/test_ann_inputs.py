@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lungscreen.follow_up.tracks import measurement_of
-from lungscreen.lung_rads.findings import CATEGORIES
+from lungscreen.guidelines.lung_rads.findings import CATEGORIES
 from lungscreen.records import Location, NoduleType
 from lungscreen.risk.ann_inputs import INPUTS, ann_inputs
 from lungscreen.risk.scoring import screen_of

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper, save
 
 from lungscreen.errors import SetupError
+from lungscreen.follow_up.doubling import doubling_days
 from lungscreen.inference.backend import open_backend
 from lungscreen.inference.publishing import new_version
 from lungscreen.risk.ann import ann_risks
 from lungscreen.risk.brock import brock
-from lungscreen.risk.doubling import doubling_days
 from lungscreen.risk.screens import RiskNodule, Screen
 
 

@@ -11,7 +11,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from fastapi import HTTPException
 
-from lungscreen_services.gateway.rates import RateLimit
+from lungscreen_services.gateway.auth.rates import RateLimit
 from tests.support.listeners import Web
 from tests.support.peers import Redis, listens
 from tests.support.scans import exam

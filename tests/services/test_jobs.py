@@ -9,11 +9,11 @@ from sqlalchemy import delete, exc, update
 
 from lungscreen.errors import SetupError
 from lungscreen.records import Result
-from lungscreen_services.runtime.audit import audit
-from lungscreen_services.runtime.database import Database
-from lungscreen_services.runtime.jobs import MAX_ATTEMPTS, claim, pass_on, under_lease
-from lungscreen_services.runtime.schema import AuditEntry, Base, StudyRow, new_id
-from lungscreen_services.runtime.studies import OVERNIGHT, URGENT, add_study
+from lungscreen_services.platform.database.engine import Database
+from lungscreen_services.platform.database.schema import AuditEntry, Base, StudyRow, new_id
+from lungscreen_services.platform.observability.audit import audit
+from lungscreen_services.workflow.jobs import MAX_ATTEMPTS, claim, pass_on, under_lease
+from lungscreen_services.workflow.studies import OVERNIGHT, URGENT, add_study
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from lungscreen.imaging.dicom.writing import write_series
-from lungscreen.phantom import Ball, add_balls
+from lungscreen.imaging.phantom import Ball, add_balls
 from tests.support.servers import wait_for
 
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from lungscreen import find_nodules, segment_lungs
-from lungscreen.follow_up.comparing import Exam
+from lungscreen.follow_up.comparing import PriorExam
 from lungscreen.imaging.dicom.writing import write_series
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.studies import only_study
-from lungscreen.phantom import Ball, add_balls
-from lungscreen.pipeline import Options, analyse
+from lungscreen.pipeline.stages import Options, analyse
 from tests.support.scans import Visit, free_places, nearest
 
 
@@ -28,7 +28,7 @@ class Trial:
         self.earlier, self.earlier_imagery = draft(
             add_balls(volume, [*kept, self.grown, self.removed]), "20240101", Options()
         )
-        prior = Exam(self.earlier, self.earlier_imagery.region)
+        prior = PriorExam(self.earlier, self.earlier_imagery.region)
         scan = self.visit.scan(add_balls(volume, [*kept, replace(self.grown, diameter_mm=10), self.added]))
         self.later, self.later_imagery = draft(scan, "20250101", Options(prior_of=lambda _: (prior, [])))
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungscreen import Volume
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.volume import Grid, Image
 
 FINE = Grid.around((0, 0, 0), 80, 0.7)
 POINTS = FINE.to_mm(np.moveaxis(np.indices(FINE.shape), 0, -1)).astype(np.float32)
@@ -40,4 +40,4 @@ def scanned(*parts, slices=2, noise_hu=25, sharp=False, seed=0):
 
 def outline(diameter_mm):
     """As the outliner draws a ball: a little outside its edge."""
-    return Patch(np.clip(1 + diameter_mm / 2 - np.linalg.norm(POINTS, axis=-1), 0, 1), FINE)
+    return Image(np.clip(1 + diameter_mm / 2 - np.linalg.norm(POINTS, axis=-1), 0, 1), FINE)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lungscreen_services.runtime.settings import cache_folder
+from lungscreen_services.platform.config.settings import cache_folder
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("TEST_DATA", ROOT.parent / "shared" / "data"))

@@ -13,8 +13,8 @@ from scipy.spatial.transform import Rotation
 
 from lungscreen import Volume
 from lungscreen.imaging.dicom.writing import ct_slices, write_series
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.volume import Grid
-from lungscreen.phantom import Ball, add_balls
 
 
 def small_volume(slices=8):

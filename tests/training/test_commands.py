@@ -15,8 +15,8 @@ from lungscreen.risk.scoring import add_risk
 from lungscreen.risk.site_ann import SITE_INPUTS
 from lungscreen.training.chests.scans import patient_of, training_scans, whole_scans
 from lungscreen.training.cubes import FOLDS, load_cubes
-from lungscreen.training.job import PROBE
 from lungscreen.training.outlined import outline_cube
+from lungscreen.training.run import PROBE
 from lungscreen.training.trial import load_trial
 from lungscreen_services.cli.main import main
 

@@ -7,7 +7,7 @@ from lungscreen.inference.backend import open_backend
 from lungscreen.inference.onnx_header import read_header
 from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.training.export import export
-from lungscreen.training.job import Job
+from lungscreen.training.run import TrainingRun
 
 
 def outliner_of_any_size(channels=1):
@@ -17,24 +17,24 @@ def outliner_of_any_size(channels=1):
 
 
 def test_a_version_keeps_the_last_calibration_and_declares_the_shapes_of_its_config(tmp_path, backend):
-    job, network = Job(tmp_path, tmp_path, tmp_path / "models"), outliner_of_any_size()
+    run, network = TrainingRun(tmp_path, tmp_path, tmp_path / "models"), outliner_of_any_size()
     shipped = backend.calibration("outliner")
     for number, given, shift in (
         (2, None, shipped["logit_shift"]),
         (3, {"logit_shift": np.float32(2)}, 2),
         (4, None, 2),
     ):
-        path = export("outliner", network, job, calibration=given)
-        own = open_backend(models=job.models)
+        path = export("outliner", network, run, calibration=given)
+        own = open_backend(models=run.models)
         assert own.version("outliner").startswith(f"{number}-")
         assert own.calibration("outliner") == {**shipped, "logit_shift": shift}
-    assert [folder.name for folder in job.models.iterdir()] == ["outliner"]
+    assert [folder.name for folder in run.models.iterdir()] == ["outliner"]
     reported = list(read_header(path.read_bytes()).outputs[0].shape[1:])
     assert tuple(reported) == SIGNATURES["outliner"].output_shape
-    assert f"TYPE_FP32, dims: {reported}" in (job.models / "outliner" / "config.pbtxt").read_text()
+    assert f"TYPE_FP32, dims: {reported}" in (run.models / "outliner" / "config.pbtxt").read_text()
 
 
 def test_a_failed_export_leaves_nothing(tmp_path):
     with pytest.raises(SetupError, match="this model needs"):
-        export("outliner", outliner_of_any_size(channels=2), Job(tmp_path, tmp_path, tmp_path / "models"))
+        export("outliner", outliner_of_any_size(channels=2), TrainingRun(tmp_path, tmp_path, tmp_path / "models"))
     assert not list((tmp_path / "models").iterdir())

@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from lungscreen.errors import InputError
 from lungscreen.inference.repository import newest_model_file, shipped_models
-from lungscreen.training.job import PROBE
 from lungscreen.training.probe import fit_head
 from lungscreen.training.resnet import RESNET_FEATURES, read_resnet, resnet_features
+from lungscreen.training.run import PROBE
 from lungscreen.training.summaries import waviness
 
 

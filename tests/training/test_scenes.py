@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lungscreen.anatomy.organs import Organ
-from lungscreen.imaging.resampling import grey_of
-from lungscreen.phantom import Ball, chest_phantom
+from lungscreen.imaging.phantom import Ball, chest_phantom
+from lungscreen.imaging.resampling import window
 from lungscreen.training.chests.disease import Tumour, add_mass, diseased
 from lungscreen.training.chests.labelled import label_chest
 from lungscreen.training.chests.scans import Mark
@@ -50,10 +50,10 @@ def test_labels_stay_true_whatever_is_pasted(source, seed):
     scene = source.scene(rng, (64, 64, 96))
     right, left = (np.argwhere(scene.labels == lung)[:, 2].mean() for lung in (Organ.RIGHT_LUNG, Organ.LEFT_LUNG))
     assert right < left
-    labels, grey = scene.labels.copy(), scene.grey.copy()
+    labels, windowed = scene.labels.copy(), scene.windowed.copy()
     add_mass(rng, scene, TUMOURS)
-    assert np.array_equal(scene.labels, labels) and np.array_equal(scene.grey[labels == 0], grey[labels == 0])
+    assert np.array_equal(scene.labels, labels) and np.array_equal(scene.windowed[labels == 0], windowed[labels == 0])
     scene = diseased(rng, scene, TUMOURS)
     assert scene.lungs[scene.lesions > 0.5].all()
-    assert np.median(scene.grey[scene.labels == Organ.BODY]) > grey_of(-200)
-    assert scene.grey.min() >= 0 and scene.grey.max() <= 255
+    assert np.median(scene.windowed[scene.labels == Organ.BODY]) > window(-200)
+    assert scene.windowed.min() >= 0 and scene.windowed.max() <= 255

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from lungscreen.files import write_file
-from lungscreen.tables import write_csv
+from lungscreen.tables.rows import write_csv
 from lungscreen_services.cli.client import Client
 from lungscreen_services.cli.terminal import print_table, say
 

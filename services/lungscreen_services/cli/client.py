@@ -7,7 +7,7 @@ import httpx
 
 from lungscreen.errors import InputError, SetupError, UnavailableError
 from lungscreen_services.cli.terminal import say
-from lungscreen_services.runtime.settings import load_settings
+from lungscreen_services.platform.config.settings import load_settings
 
 OUTAGE_SECONDS = 120
 

@@ -13,22 +13,22 @@ import numpy as np
 
 from lungscreen.api import assess_nodule
 from lungscreen.errors import LungscreenError, SetupError, UnavailableError
+from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.volume import Volume
 from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.inference.repository import own_calibration, shipped_models
 from lungscreen.inference.signatures import SIGNATURES, example_shape
 from lungscreen.nodules.site_detectors import load_detector
-from lungscreen.phantom import Ball, add_balls
 from lungscreen.radiomics.site import load_extractor
 from lungscreen_services.cli.terminal import print_table
-from lungscreen_services.gateway.oidc import IdentityProvider
-from lungscreen_services.runtime.context import Runtime
-from lungscreen_services.runtime.logs import configure_logging
-from lungscreen_services.runtime.peers.amqp import open_channel
-from lungscreen_services.runtime.peers.archives import open_archive
-from lungscreen_services.runtime.queues import Queues
-from lungscreen_services.runtime.settings import Settings, load_settings
-from lungscreen_services.runtime.site import Amqp, DicomwebPeer, DimsePeer, Site, TcpPeer, WebPeer, load_site
+from lungscreen_services.gateway.auth.oidc import IdentityProvider
+from lungscreen_services.platform.config.settings import Settings, load_settings
+from lungscreen_services.platform.config.site import Amqp, DicomwebPeer, DimsePeer, Site, TcpPeer, WebPeer, load_site
+from lungscreen_services.platform.connectors.amqp import open_channel
+from lungscreen_services.platform.connectors.archives import open_archive
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.observability.logs import configure_logging
+from lungscreen_services.platform.queue.queues import Queues
 
 BALL_MM = 10.0
 # What is checked, the check, which may return a remark, and how to mend it.

@@ -11,7 +11,7 @@ from pathlib import Path
 from lungscreen.errors import LungscreenError
 from lungscreen.reporting.exports import FORMATS
 from lungscreen.version import VERSION
-from lungscreen_services.runtime.stages import QUEUES
+from lungscreen_services.platform.queue.stages import QUEUES
 
 USAGE_ERROR, INTERRUPTED = 2, 130
 
@@ -49,33 +49,33 @@ def build_parser() -> argparse.ArgumentParser:
         added.set_defaults(handler=handler)
         return added
 
-    run = command("run", "run:run", "screen studies and write their reports")
-    demo = command("demo", "run:demo", "screen a generated chest with nodules of known size")
-    serve = command("serve", "serve:serve", "run the whole service on this machine, until Ctrl-C")
-    submit = command("submit", "submit:submit", "send studies to a running service")
-    batch = command("batch", "batch:batch", "list batches, or follow and steer one")
-    cases = command("lung-rads", "tables:lung_rads", "categorise a table of findings; CSV out")
-    risk = command("risk", "tables:risk", "score tables of screens and nodules; CSV out")
-    prepare = command("prepare", "models:prepare", "make training data from scans with LIDC's XML or with SEGs")
-    publish = command("publish", "models:publish", "make one repository's models the live ones of another")
-    train = command("train", "models:train", "train a model and export it to ONNX")
-    evaluate = command("evaluate", "models:evaluate", "score the models on patients that they never saw")
-    triton = command("triton", "triton:triton", "set up and start a Triton server, until Ctrl-C")
-    gateway = command("gateway", "alone:gateway", "run the gateway alone")
-    worker = command("worker", "alone:worker", "run one stage's worker alone")
+    run = command("run", "cli.run:run", "screen studies and write their reports")
+    demo = command("demo", "cli.run:demo", "screen a generated chest with nodules of known size")
+    serve = command("serve", "launcher.serve:serve", "run the whole service on this machine, until Ctrl-C")
+    submit = command("submit", "cli.submit:submit", "send studies to a running service")
+    batch = command("batch", "cli.batch:batch", "list batches, or follow and steer one")
+    cases = command("lung-rads", "cli.tables:lung_rads", "categorise a table of findings; CSV out")
+    risk = command("risk", "cli.tables:risk", "score tables of screens and nodules; CSV out")
+    prepare = command("prepare", "cli.models:prepare", "make training data from scans with LIDC's XML or with SEGs")
+    publish = command("publish", "cli.models:publish", "make one repository's models the live ones of another")
+    train = command("train", "cli.models:train", "train a model and export it to ONNX")
+    evaluate = command("evaluate", "cli.models:evaluate", "score the models on patients that they never saw")
+    triton = command("triton", "launcher.triton:triton", "set up and start a Triton server, until Ctrl-C")
+    gateway = command("gateway", "cli.standalone:gateway", "run the gateway alone")
+    worker = command("worker", "cli.standalone:worker", "run one stage's worker alone")
     servers = {
-        name: command(name, "alone:server", f"run {what} alone")
+        name: command(name, "cli.standalone:server", f"run {what} alone")
         for name, what in (
             ("receiver", "the DICOM receiver"),
             ("delivery", "the outbox"),
             ("consumer", "the AMQP intake"),
         )
     }
-    doctor = command("doctor", "doctor:doctor", "check the settings, every dependency and one real inference")
-    backup = command("backup", "keeping:backup", "write the database and all stored files to one file")
-    restore = command("restore", "keeping:restore", "fill a new installation from a backup")
-    purge = command("purge", "keeping:purge", "remove the images of old studies that are done with")
-    erase = command("erase", "keeping:erase", "remove everything about one patient")
+    doctor = command("doctor", "cli.doctor:doctor", "check the settings, every dependency and one real inference")
+    backup = command("backup", "cli.maintenance:backup", "write the database and all stored files to one file")
+    restore = command("restore", "cli.maintenance:restore", "fill a new installation from a backup")
+    purge = command("purge", "cli.maintenance:purge", "remove the images of old studies that are done with")
+    erase = command("erase", "cli.maintenance:erase", "remove everything about one patient")
 
     for each, count in ((run, "+"), (submit, "*")):
         each.add_argument("paths", nargs=count, type=Path, metavar="PATH", help="a folder, an archive or an image file")
@@ -161,7 +161,7 @@ def _load(module: str) -> object:
     """Imports make little garbage and many objects, which the collector would otherwise walk again and again."""
     gc.disable()
     try:
-        return importlib.import_module(f"lungscreen_services.cli.{module}")
+        return importlib.import_module(f"lungscreen_services.{module}")
     finally:
         gc.freeze()
         gc.set_threshold(20_000)  # numba and the codecs load later

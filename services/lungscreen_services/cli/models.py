@@ -10,7 +10,7 @@ from lungscreen.errors import InputError, SetupError
 from lungscreen.files import write_file
 from lungscreen.inference.repository import check_repository, shipped_models
 from lungscreen_services.cli.terminal import print_table, say
-from lungscreen_services.runtime.settings import cache_folder, load_settings
+from lungscreen_services.platform.config.settings import cache_folder, load_settings
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def publish(arguments: Namespace) -> None:
 def train(arguments: Namespace) -> None:
     with _needing("train"):
         from lungscreen.training import catalogue
-        from lungscreen.training.job import Job
+        from lungscreen.training.run import TrainingRun
 
     names = catalogue.SHIPPED if arguments.model == "all" else [arguments.model]
     catalogue.check_name(names[0])
@@ -60,9 +60,9 @@ def train(arguments: Namespace) -> None:
         check_repository(start_from)
     test_fold = None if arguments.test_fold == "none" else int(arguments.test_fold)
     options = arguments.model_version, arguments.steps, start_from, partial(print, flush=True), arguments.resnet
-    job = Job(arguments.data, _work(arguments), arguments.out, test_fold, *options)
+    run = TrainingRun(arguments.data, _work(arguments), arguments.out, test_fold, *options)
     for name in names:
-        say(f"Wrote {catalogue.train(name, job)}")
+        say(f"Wrote {catalogue.train(name, run)}")
 
 
 def evaluate(arguments: Namespace) -> None:

@@ -19,25 +19,25 @@ from lungscreen.errors import LungscreenError, RefusedError
 from lungscreen.files import write_file
 from lungscreen.follow_up.folders import IMAGERY_FOLDER, PriorFolder
 from lungscreen.identifiers import derived_uid
-from lungscreen.imagery import save_region, save_views
 from lungscreen.imaging.studies import Study, find_studies
 from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.inference.signatures import SIGNATURES
-from lungscreen.nodules.given import check_owners, read_given
+from lungscreen.nodules.annotations import check_owners, read_annotations
+from lungscreen.nodules.imagery import save_region, save_views
 from lungscreen.nodules.site_detectors import load_detector
-from lungscreen.patients import read_patients
-from lungscreen.pipeline import Options, analyse
+from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.radiomics.site import load_extractor
 from lungscreen.records import Refusal, Result
+from lungscreen.records.words import TYPES, percent
 from lungscreen.reporting.content import report_content
 from lungscreen.reporting.exports import EXPORTED_NAMES, export
 from lungscreen.reporting.issue import Issue, Sender
 from lungscreen.reporting.rendering import render
-from lungscreen.reporting.words import TYPES, percent
+from lungscreen.tables.patients import read_patients
 from lungscreen_services.cli.terminal import print_table, say
-from lungscreen_services.runtime.settings import Settings, load_settings
-from lungscreen_services.runtime.site import load_site
-from lungscreen_services.runtime.stages import STAGES
+from lungscreen_services.platform.config.settings import Settings, load_settings
+from lungscreen_services.platform.config.site import load_site
+from lungscreen_services.platform.queue.stages import STAGES
 
 EXPORT_FOLDER = "export"
 
@@ -148,7 +148,7 @@ def run(arguments: Namespace) -> int:
     settings = load_settings()
     options = Options(
         policy=settings.policy(arguments.lung_rads),
-        given=read_given(arguments.nodules, arguments.coordinates) if arguments.nodules else (),
+        given=read_annotations(arguments.nodules, arguments.coordinates) if arguments.nodules else (),
         patients=read_patients(arguments.patients) if arguments.patients else {},
     )
     priors = PriorFolder(arguments.prior) if arguments.prior else None
@@ -173,7 +173,7 @@ def run(arguments: Namespace) -> int:
 
 def demo(arguments: Namespace) -> int:
     from lungscreen.imaging.dicom.writing import write_series
-    from lungscreen.phantom import DEMO_NODULES, DEMO_PATIENT, chest_phantom
+    from lungscreen.imaging.phantom import DEMO_NODULES, DEMO_PATIENT, chest_phantom
 
     settings, scan = load_settings(), arguments.out / "scan"
     backend = _warming_up(settings)

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from lungscreen.errors import InputError
 from lungscreen.imaging.sources import is_archive
 from lungscreen.imaging.volume_files import files_of
-from lungscreen.tables import read_table
+from lungscreen.tables.rows import read_table
 from lungscreen_services.cli.batch import follow, items_of, print_states, save_summary
 from lungscreen_services.cli.client import Client
 from lungscreen_services.cli.terminal import say

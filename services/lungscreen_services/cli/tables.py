@@ -3,12 +3,12 @@
 import sys
 from argparse import Namespace
 
-from lungscreen.tables import write_csv
-from lungscreen_services.runtime.settings import load_settings
+from lungscreen.tables.rows import write_csv
+from lungscreen_services.platform.config.settings import load_settings
 
 
 def lung_rads(arguments: Namespace) -> None:
-    from lungscreen.lung_rads.cases import assess_cases
+    from lungscreen.guidelines.lung_rads.cases import assess_cases
 
     cases = assess_cases(arguments.cases, load_settings().policy(arguments.lung_rads))
     write_csv(sys.stdout, ("id", "category", "rule"), [(name, case.category, case.rule) for name, case in cases])

@@ -8,14 +8,14 @@ from sqlalchemy import select
 
 from lungscreen.errors import InputError, SetupError, UnavailableError
 from lungscreen.records import Version
-from lungscreen_services.runtime.audit import audit
-from lungscreen_services.runtime.context import Runtime
-from lungscreen_services.runtime.orders import Order, add_order
-from lungscreen_services.runtime.peers.amqp import open_channel
-from lungscreen_services.runtime.schema import StudyRow
-from lungscreen_services.runtime.site import Amqp
-from lungscreen_services.runtime.stages import FETCH
-from lungscreen_services.runtime.studies import ROUTINE, URGENT
+from lungscreen_services.platform.config.site import Amqp
+from lungscreen_services.platform.connectors.amqp import open_channel
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.schema import StudyRow
+from lungscreen_services.platform.observability.audit import audit
+from lungscreen_services.platform.queue.stages import FETCH
+from lungscreen_services.workflow.orders import Order, add_order
+from lungscreen_services.workflow.studies import ROUTINE, URGENT
 
 MAX_MESSAGE_BYTES = 2**16
 PAUSE_SECONDS = 2.0

@@ -6,9 +6,9 @@ from pydantic import BaseModel, ValidationError
 
 from lungscreen.errors import SetupError, UnavailableError
 from lungscreen_services.delivery.refusal import RefusalError
-from lungscreen_services.runtime.peers.credentials import logged_in
-from lungscreen_services.runtime.peers.http import failure
-from lungscreen_services.runtime.site import Fhir
+from lungscreen_services.platform.config.site import Fhir
+from lungscreen_services.platform.connectors.credentials import logged_in
+from lungscreen_services.platform.connectors.http import failure
 
 HEADERS = {"Content-Type": "application/fhir+json", "Accept": "application/fhir+json", "Prefer": "return=minimal"}
 TIMEOUT_S = 120  # a server answers only once it has validated and indexed every entry

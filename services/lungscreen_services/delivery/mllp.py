@@ -11,7 +11,7 @@ import hl7
 
 from lungscreen.errors import SetupError, UnavailableError
 from lungscreen_services.delivery.refusal import RefusalError
-from lungscreen_services.runtime.site import Hl7
+from lungscreen_services.platform.config.site import Hl7
 
 START_BLOCK = b"\x0b"
 END_BLOCK = b"\x1c"

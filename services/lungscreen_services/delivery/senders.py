@@ -13,9 +13,9 @@ from lungscreen.reporting.issue import Issue
 from lungscreen_services.delivery.fhir import send_fhir
 from lungscreen_services.delivery.mllp import send_hl7
 from lungscreen_services.delivery.webhook import send_webhook
-from lungscreen_services.runtime.peers.amqp import open_channel
-from lungscreen_services.runtime.peers.archives import open_archive
-from lungscreen_services.runtime.site import Amqp, DicomwebDestination, DimseDestination, Fhir, Hl7, Webhook
+from lungscreen_services.platform.config.site import Amqp, DicomwebDestination, DimseDestination, Fhir, Hl7, Webhook
+from lungscreen_services.platform.connectors.amqp import open_channel
+from lungscreen_services.platform.connectors.archives import open_archive
 
 
 def send_report(

@@ -15,13 +15,13 @@ from lungscreen.errors import LungscreenError, SetupError, UnavailableError
 from lungscreen.records import Result
 from lungscreen_services.delivery.refusal import RefusalError
 from lungscreen_services.delivery.senders import send_event, send_report
-from lungscreen_services.runtime.audit import audit
-from lungscreen_services.runtime.context import Runtime
-from lungscreen_services.runtime.database import now
-from lungscreen_services.runtime.issues import issue_of, stored_report
-from lungscreen_services.runtime.leases import patiently, renewing
-from lungscreen_services.runtime.schema import Delivery, StudyRow, new_id
-from lungscreen_services.runtime.site import Amqp, Destination, Webhook
+from lungscreen_services.platform.config.site import Amqp, Destination, Webhook
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.engine import now
+from lungscreen_services.platform.database.schema import Delivery, StudyRow, new_id
+from lungscreen_services.platform.observability.audit import audit
+from lungscreen_services.platform.queue.leases import patiently, renewing
+from lungscreen_services.workflow.issued_reports import issue_of, stored_report
 
 POLL_SECONDS = 0.5
 PAGE = 20

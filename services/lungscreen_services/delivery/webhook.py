@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import standardwebhooks
 
 from lungscreen.errors import SetupError
-from lungscreen_services.runtime.peers.credentials import logged_in
-from lungscreen_services.runtime.peers.http import TIMEOUT_S, failure
-from lungscreen_services.runtime.site import Webhook
+from lungscreen_services.platform.config.site import Webhook
+from lungscreen_services.platform.connectors.credentials import logged_in
+from lungscreen_services.platform.connectors.http import TIMEOUT_S, failure
 
 # Any 2xx is a receipt, and frameworks label even "ok" as HTML. A page with a form is a gateway's log-in.
 LOG_IN_PAGE = re.compile(rb"<form\b", re.IGNORECASE)

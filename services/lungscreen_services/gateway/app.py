@@ -13,7 +13,10 @@ from starlette.requests import ClientDisconnect
 
 from lungscreen.errors import InputError, LungscreenError
 from lungscreen.version import VERSION
-from lungscreen_services.gateway import (
+from lungscreen_services.gateway.auth.oidc import IdentityProvider
+from lungscreen_services.gateway.auth.rates import RateLimit
+from lungscreen_services.gateway.guards import Guards
+from lungscreen_services.gateway.routes import (
     accounts,
     batches,
     deliveries,
@@ -29,10 +32,7 @@ from lungscreen_services.gateway import (
     studies,
     trail,
 )
-from lungscreen_services.gateway.guards import Guards
-from lungscreen_services.gateway.oidc import IdentityProvider
-from lungscreen_services.gateway.rates import RateLimit
-from lungscreen_services.runtime.context import QueueFullError, Runtime
+from lungscreen_services.platform.context import QueueFullError, Runtime
 
 STATIC = Path(__file__).parent / "static"
 FAILED_LOGINS_A_MINUTE = 30

@@ -14,8 +14,8 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from lungscreen.imaging import limits
 from lungscreen.imaging.unread import is_known_by_name
 from lungscreen.imaging.volume_files import DATA_ENDING, DETACHED_ENDINGS, volume_stem
-from lungscreen_services.runtime.store import files_in
-from lungscreen_services.runtime.study_files import COORDINATES, GIVEN, UPLOAD
+from lungscreen_services.platform.storage.store import files_in
+from lungscreen_services.workflow.study_files import COORDINATES, GIVEN, UPLOAD
 
 NODULES_FIELD = b"nodules"
 MAX_NAME_BYTES = 200

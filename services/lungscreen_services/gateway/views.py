@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 
 from lungscreen.records import Record, Result
 from lungscreen.reporting.content import report_content
-from lungscreen_services.gateway.access import ROLES, Caller
-from lungscreen_services.runtime.audit import audit
-from lungscreen_services.runtime.schema import Batch, Event, StudyRow
-from lungscreen_services.runtime.versions import other_versions
+from lungscreen_services.gateway.auth.access import ROLES, Caller
+from lungscreen_services.platform.database.schema import Batch, Event, StudyRow
+from lungscreen_services.platform.observability.audit import audit
+from lungscreen_services.workflow.versions import other_versions
 
 
 class Listed(Record):

@@ -10,11 +10,11 @@ from pydicom import uid
 from pynetdicom import AE, _config, evt
 
 from lungscreen.errors import RefusedError, SetupError, UnavailableError
+from lungscreen_services.platform.connectors.dimse import VERIFICATION, without_delay
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.queue.queues import ALIVE_SECONDS
 from lungscreen_services.receiver.listener import Listener
-from lungscreen_services.runtime.context import Runtime
-from lungscreen_services.runtime.inbox import check_size, receive
-from lungscreen_services.runtime.peers.dimse import VERIFICATION, without_delay
-from lungscreen_services.runtime.queues import ALIVE_SECONDS
+from lungscreen_services.workflow.inbox import check_size, receive
 
 SUCCESS, SET_ASIDE, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xB000, 0xA700, 0xC000
 MAX_ASSOCIATIONS = 32

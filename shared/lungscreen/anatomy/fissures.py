@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.imaging.volume import Patch
+from lungscreen.imaging.volume import Image
 
 SCALE_MM = 60.0
 CELL_MM = 4.0
@@ -101,7 +101,7 @@ def _cheapest_sheet(costs: np.ndarray) -> np.ndarray:
     return np.asarray(belief.argmin(axis=2))
 
 
-def follow(expected: Fissure, points: np.ndarray, evidence: Patch) -> Fissure:
+def follow(expected: Fissure, points: np.ndarray, evidence: Image) -> Fissure:
     """Move the sheet, within the lung that `points` fill, to where the `evidence` of a fissure is strongest."""
     plane = expected.local(points)[:, :2]
     corner = plane.min(axis=0)

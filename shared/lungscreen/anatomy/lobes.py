@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lungscreen.anatomy.fissures import CLUTTER, Fissure, follow
-from lungscreen.anatomy.morphology import dilate, erode, spread
 from lungscreen.anatomy.sides import LEFT, RIGHT, SIDE_NAMES, VOXEL_MM, split_sides
-from lungscreen.imaging.resampling import GREY_PER_HU, resample_grey, resample_labels
-from lungscreen.imaging.volume import Patch, Volume, bounding_box
+from lungscreen.imaging.morphology import dilate, erode, spread
+from lungscreen.imaging.resampling import LEVELS_PER_HU, resample_labels, resample_windowed
+from lungscreen.imaging.volume import Image, Volume, bounding_box
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import sigmoid
-from lungscreen.inference.heat import Network, heat_map
+from lungscreen.inference.heat_maps import Network, heat_map
 from lungscreen.records import Lobe, Location, Side
 
 LOBES: tuple[Lobe, ...] = get_args(Lobe)
@@ -56,7 +56,7 @@ def _expected_oblique(side: int, points: np.ndarray) -> Fissure:
     return Fissure.through(points, slope / widths, LOWER_LOBE_SHARE[side]).bent_to(points[order[on_sheet]])
 
 
-def _horizontal(oblique: Fissure, points: np.ndarray, evidence: Patch) -> list[Fissure]:
+def _horizontal(oblique: Fissure, points: np.ndarray, evidence: Image) -> list[Fissure]:
     """It ends at the oblique fissure, whose own evidence must not draw it."""
     in_front = points[oblique.height(points) >= 0]
     if not len(in_front):
@@ -68,15 +68,15 @@ def _horizontal(oblique: Fissure, points: np.ndarray, evidence: Patch) -> list[F
     values = np.zeros_like(evidence.values)
     values[*kept.T] = evidence.values[*kept.T]
     expected = Fissure.through(in_front, HORIZONTAL_NORMAL, MIDDLE_LOBE_SHARE / (1 - LOWER_LOBE_SHARE[RIGHT]))
-    return [follow(replace(expected, bend=HORIZONTAL_BEND), in_front, Patch(values, evidence.grid))]
+    return [follow(replace(expected, bend=HORIZONTAL_BEND), in_front, Image(values, evidence.grid))]
 
 
 class Lobes:
     """Each lung's fissures are sought when they are first needed."""
 
-    def __init__(self, sides: Patch, grey: Patch, network: Network) -> None:
+    def __init__(self, sides: Image, windowed: Image, network: Network) -> None:
         self.sides = sides
-        self._grey = grey
+        self._grey = windowed
         self._network = network
         self._fissures: dict[int, list[Fissure]] = {}
         members = {side: np.argwhere(sides.values == side) for side in SIDE_NAMES}
@@ -84,8 +84,8 @@ class Lobes:
         self._hilum_z = np.quantile(self.points[LEFT][:, 2], HILUM_HEIGHT) if LEFT in self.points else 0.0
 
     @classmethod
-    def of(cls, sides: Patch, grey: Patch, backend: Backend) -> "Lobes":
-        return cls(sides, grey, partial(backend.infer, "fissures"))
+    def of(cls, sides: Image, windowed: Image, backend: Backend) -> "Lobes":
+        return cls(sides, windowed, partial(backend.infer, "fissures"))
 
     def fissures(self, side: int) -> list[Fissure]:
         """The oblique one, and on the right the horizontal one too."""
@@ -96,16 +96,16 @@ class Lobes:
             self._fissures[side] = [oblique, *(_horizontal(oblique, points, evidence) if side == RIGHT else ())]
         return self._fissures[side]
 
-    def _evidence(self, side: int) -> Patch:
+    def _evidence(self, side: int) -> Image:
         """Clear of the pleura, which looks like a fissure. The root lets a long, faint sheet beat a short one."""
         lung = self.sides.values == side
-        interior = Patch(erode(np.pad(lung, 1), CLEAR_OF_PLEURA)[1:-1, 1:-1, 1:-1], self.sides.grid)
-        grey = self._grey.cropped(self._grey.grid.box_of(self.sides.grid.cropped(bounding_box(lung))))
-        inside = resample_labels(grey, self.sides.grid)[interior.values]
+        interior = Image(erode(np.pad(lung, 1), CLEAR_OF_PLEURA)[1:-1, 1:-1, 1:-1], self.sides.grid)
+        windowed = self._grey.cropped(self._grey.grid.box_of(self.sides.grid.cropped(bounding_box(lung))))
+        inside = resample_labels(windowed, self.sides.grid)[interior.values]
         # To the network, lung without vessels is one wide gap between vessel trees. A drawing shows no fissure.
-        has_vessels = inside.size and np.mean(inside > np.median(inside) + VESSEL_HU * GREY_PER_HU) > MIN_VESSEL_SHARE
-        heat = heat_map(grey, Patch(interior.values & bool(has_vessels), interior.grid), self._network)
-        return Patch(np.sqrt(sigmoid(heat.values)), heat.grid)
+        has_vessels = inside.size and np.mean(inside > np.median(inside) + VESSEL_HU * LEVELS_PER_HU) > MIN_VESSEL_SHARE
+        heat = heat_map(windowed, Image(interior.values & bool(has_vessels), interior.grid), self._network)
+        return Image(np.sqrt(sigmoid(heat.values)), heat.grid)
 
     def _labels(self, side: int, points: np.ndarray, doubt: tuple[int, int] = (0, 0)) -> np.ndarray:
         """`doubt` moves the oblique and the horizontal fissure to one end of their uncertainty."""
@@ -119,11 +119,11 @@ class Lobes:
             return np.where(in_front, LUL, LLL)
         return np.where(in_front, np.where(above_middle[0], RUL, RML) if above_middle else RUL, RLL)
 
-    def label_map(self) -> Patch:
+    def label_map(self) -> Image:
         labels = np.zeros(self.sides.grid.shape, np.uint8)
         for side in self.points:
             labels[self.sides.values == side] = self._labels(side, self.points[side])
-        return Patch(labels, self.sides.grid)
+        return Image(labels, self.sides.grid)
 
     def nearest_side(self, point_mm: ArrayLike) -> tuple[int, float]:
         """The nearer lung, and how far away it is in mm."""
@@ -148,7 +148,7 @@ def lobes_of_mask(volume: Volume, mask: np.ndarray, backend: Backend) -> np.ndar
     if not mask.any():
         return labels
     box = bounding_box(mask, margin=2)
-    region = Patch(mask, volume.grid).cropped(box)
+    region = Image(mask, volume.grid).cropped(box)
     grid = region.grid.respaced(VOXEL_MM)
     coarse = resample_labels(region, grid)
     coarse[grid.nearest_voxel(region.grid.to_mm(np.unravel_index(region.values.argmax(), region.grid.shape)))] = True
@@ -156,8 +156,8 @@ def lobes_of_mask(volume: Volume, mask: np.ndarray, backend: Backend) -> np.ndar
     # Two lungs straddle the body's centre; with only one, the scan's centre is the better guess.
     has_both = (span.stop - span.start) * VOXEL_MM > 0.45 * volume.grid.extent_mm[0] or span.stop - span.start > 90
     center = (span.start + span.stop - 1) / 2 if has_both else grid.to_index(volume.grid.center_mm)[2]
-    grey = resample_grey(volume, region.grid.respaced(1.0))
-    lobes = Lobes.of(Patch(split_sides(coarse, center), grid), grey, backend).label_map()
+    windowed = resample_windowed(volume, region.grid.respaced(1.0))
+    lobes = Lobes.of(Image(split_sides(coarse, center), grid), windowed, backend).label_map()
     everywhere = spread(spread(lobes.values, dilate(coarse, 2)), np.ones_like(coarse))
-    labels[box] = resample_labels(Patch(everywhere, grid), region.grid) * region.values
+    labels[box] = resample_labels(Image(everywhere, grid), region.grid) * region.values
     return labels

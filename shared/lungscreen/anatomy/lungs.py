@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.anatomy.morphology import close, dilate, erode
 from lungscreen.anatomy.organs import LUNGS, Organ
 from lungscreen.anatomy.segmentation import Anatomy, segment_anatomy
 from lungscreen.anatomy.sides import SIDE_NAMES, VOXEL_MM
 from lungscreen.errors import RefusedError
-from lungscreen.imaging.resampling import grey_of, pool, resample_labels
-from lungscreen.imaging.volume import Patch, bounding_box
+from lungscreen.imaging.morphology import close, dilate, erode
+from lungscreen.imaging.resampling import pool, resample_labels, window
+from lungscreen.imaging.volume import Image, bounding_box
 from lungscreen.inference.backend import Backend
 
 AERATED_HU = -500
@@ -29,32 +29,34 @@ NO_LUNGS = "no lungs are in view: this is not a chest CT in Hounsfield units"
 
 @dataclass(frozen=True, eq=False)
 class Lungs:
-    sides: Patch  # 0, RIGHT or LEFT
+    sides: Image  # 0, RIGHT or LEFT
     unseen: tuple[str, ...]  # the parts of the lungs that the scan leaves out, in words
     obscured: tuple[str, ...]  # those that it holds, and that still cannot be searched
     anatomy: Anatomy
 
 
-def find_lungs(grey: Patch, backend: Backend) -> Lungs:
+def find_lungs(windowed: Image, backend: Backend) -> Lungs:
     """Segment the lungs in a whole scan of 1 mm grey levels."""
-    coarse = pool(grey, round(VOXEL_MM))
+    coarse = pool(windowed, round(VOXEL_MM))
     anatomy = segment_anatomy(coarse, backend)
     rough = _without_strays(np.isin(anatomy.organs.values, LUNGS))
-    holds_lung = rough & (anatomy.grey.values > grey_of(FREE_GAS_HU)) & (anatomy.grey.values < grey_of(AIRLESS_HU))
-    if _millilitres(holds_lung, anatomy.grey) < MIN_LUNG_ML:
+    holds_lung = (
+        rough & (anatomy.windowed.values > window(FREE_GAS_HU)) & (anatomy.windowed.values < window(AIRLESS_HU))
+    )
+    if _millilitres(holds_lung, anatomy.windowed) < MIN_LUNG_ML:
         raise RefusedError(NO_LUNGS)
 
-    region = coarse.cropped(coarse.grid.box_of(anatomy.grey.grid.cropped(bounding_box(rough, margin=3))))
-    sides = anatomy.lungs_on(region.grid) * resample_labels(Patch(dilate(rough, 1), anatomy.grey.grid), region.grid)
+    region = coarse.cropped(coarse.grid.box_of(anatomy.windowed.grid.cropped(bounding_box(rough, margin=3))))
+    sides = anatomy.lungs_on(region.grid) * resample_labels(Image(dilate(rough, 1), anatomy.windowed.grid), region.grid)
     _close_dents(sides)
     outside = resample_labels(anatomy.organs, region.grid) == Organ.OUTSIDE
-    beyond = _beyond_the_scan(outside & (sides == 0) & (region.values < grey_of(AERATED_HU)))
-    beyond &= region.values < grey_of(HAZY_HU)  # the coarse mask runs on through an apex's last few millimetres
+    beyond = _beyond_the_scan(outside & (sides == 0) & (region.values < window(AERATED_HU)))
+    beyond &= region.values < window(HAZY_HU)  # the coarse mask runs on through an apex's last few millimetres
     obscured = (*_airless_parts(anatomy), *_unlabelled_parts(anatomy, rough))
-    return Lungs(Patch(sides, region.grid), tuple(_cut_off_parts(sides, beyond)), obscured, anatomy)
+    return Lungs(Image(sides, region.grid), tuple(_cut_off_parts(sides, beyond)), obscured, anatomy)
 
 
-def _millilitres(mask: np.ndarray, image: Patch) -> float:
+def _millilitres(mask: np.ndarray, image: Image) -> float:
     return np.count_nonzero(mask) * image.grid.voxel_mm3 / 1000
 
 
@@ -74,26 +76,26 @@ def _without_strays(lungs: np.ndarray) -> np.ndarray:
 
 def _airless_parts(anatomy: Anatomy) -> list[str]:
     """Fluid or consolidation hides nodules. A mass does too, but it is reported itself."""
-    dense = anatomy.grey.values > grey_of(AIRLESS_HU)
+    dense = anatomy.windowed.values > window(AIRLESS_HU)
     parts = []
     for side, name in SIDE_NAMES.items():
         lung = anatomy.organs.values == side
         airless = dilate(erode(lung & dense, 1), 1) & (anatomy.lesions.values < 0)  # wider than any vessel
         share = np.count_nonzero(airless) / (int(lung.sum()) or 1)
-        if share > MAX_AIRLESS_SHARE and _millilitres(lung, anatomy.grey) >= MIN_LUNG_ML:
+        if share > MAX_AIRLESS_SHARE and _millilitres(lung, anatomy.windowed) >= MIN_LUNG_ML:
             parts.append(f"about {100 * round(share, 1):.0f} % of the {name} lung is airless, or displaced by fluid")
     return parts
 
 
 def _unlabelled_parts(anatomy: Anatomy, lungs: np.ndarray) -> list[str]:
     """A check on the network: what looks like lung and was taken for wall or heart would go unsearched."""
-    grey, organs = anatomy.grey.values, anatomy.organs.values
+    windowed, organs = anatomy.windowed.values, anatomy.organs.values
     may_hold_gas = np.isin(organs, (Organ.OUTSIDE, Organ.ABDOMEN, Organ.AIRWAY))
-    doubtful = erode((grey < grey_of(AERATED_HU)) & ~lungs & ~may_hold_gas, 1) & (grey > grey_of(FREE_GAS_HU))
+    doubtful = erode((windowed < window(AERATED_HU)) & ~lungs & ~may_hold_gas, 1) & (windowed > window(FREE_GAS_HU))
     doubtful[: bounding_box(lungs)[0].start] = False
-    if _millilitres(doubtful, anatomy.grey) < MAX_UNLABELLED_ML:
+    if _millilitres(doubtful, anatomy.windowed) < MAX_UNLABELLED_ML:
         return []
-    x, y, z = anatomy.grey.grid.to_mm(np.median(np.argwhere(doubtful), axis=0))
+    x, y, z = anatomy.windowed.grid.to_mm(np.median(np.argwhere(doubtful), axis=0))
     return [f"air around x = {x:.0f}, y = {y:.0f}, z = {z:.0f} mm may be lung, and was not searched"]
 
 

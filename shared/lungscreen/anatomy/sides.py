@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.anatomy.morphology import erode, spread
 from lungscreen.anatomy.organs import Organ
+from lungscreen.imaging.morphology import erode, spread
 from lungscreen.records import Side
 
 RIGHT, LEFT = Organ.RIGHT_LUNG.value, Organ.LEFT_LUNG.value

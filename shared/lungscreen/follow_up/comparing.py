@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from lungscreen.follow_up.growth import with_growth_checked
+from lungscreen.follow_up.identity import with_facts
 from lungscreen.follow_up.registration import Mapping, register
 from lungscreen.follow_up.second_look import is_still_there, was_there
 from lungscreen.follow_up.tracks import continuing, measurement_of, own_track
-from lungscreen.imagery import Imagery, Region
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend, also_used
 from lungscreen.nodules.assessing import assess_outline, measure_nodule
 from lungscreen.nodules.finding import look_again
-from lungscreen.nodules.surveying import Surveyor
+from lungscreen.nodules.imagery import Imagery, Region
+from lungscreen.nodules.in_chest import ChestMeasurer
 from lungscreen.nodules.views import NoduleView
-from lungscreen.patients import with_facts
 from lungscreen.records import Candidate, Comparison, EarlierNodule, ExamFlag, Nodule, Patient, Result, Technique
 
 MATCH_WITHIN_MM = 5.0  # plus a share of the nodule's own size
@@ -25,7 +25,7 @@ NOT_ALIKE = "The CT of {date} does not look like the same lungs, so it was not c
 
 
 @dataclass(frozen=True, eq=False)
-class Exam:
+class PriorExam:
     result: Result
     region: Region
 
@@ -77,13 +77,13 @@ def _earlier_nodules(prior: Result, mapping: Mapping) -> list[EarlierNodule]:
 
 
 def trace_back(
-    nodule: Nodule, view: NoduleView, study_uid: str, prior: Exam, place_mm: np.ndarray, backend: Backend
+    nodule: Nodule, view: NoduleView, study_uid: str, prior: PriorExam, place_mm: np.ndarray, backend: Backend
 ) -> Nodule:
     """A nodule that the prior does not list is new only if a second look there finds nothing."""
     volume = prior.region.volume
     if not volume.grid.contains(place_mm):
         return own_track(nodule, study_uid)
-    found = look_again(volume, prior.region.grey, place_mm, nodule.long_mm, backend)
+    found = look_again(volume, prior.region.windowed, place_mm, nodule.long_mm, backend)
     listed = [old.center_mm for old in prior.result.nodules]
     # What turns out to be a listed neighbour is not this nodule.
     if not found or not found.outline or any(np.linalg.norm(np.subtract(found.center_mm, at)) < 2 for at in listed):
@@ -99,7 +99,7 @@ def place_in_prior(comparison: Comparison, point_mm: Sequence[float]) -> np.ndar
     return Mapping.through(np.array(comparison.landmarks))(np.array([point_mm]))[0]
 
 
-def link(nodule: Nodule, view: NoduleView, result: Result, prior: Exam, backend: Backend) -> Nodule:
+def link(nodule: Nodule, view: NoduleView, result: Result, prior: PriorExam, backend: Backend) -> Nodule:
     """Give a nodule that a reader has added its past."""
     assert result.comparison is not None
     place = place_in_prior(result.comparison, nodule.center_mm)
@@ -129,7 +129,7 @@ def with_prior_awaited(result: Result, awaited: bool) -> Result:
 
 
 def compare(
-    result: Result, imagery: Imagery, prior: Exam | None, backend: Backend, not_compared: Sequence[str] = ()
+    result: Result, imagery: Imagery, prior: PriorExam | None, backend: Backend, not_compared: Sequence[str] = ()
 ) -> tuple[Result, Imagery]:
     """May be run again when another prior arrives: a reader's corrections stand, and only the past is rewritten."""
     if prior is None:
@@ -157,19 +157,19 @@ def compare(
         return trace_back(nodule, imagery.views[nodule.number], result.study_uid, prior, place, backend)
 
     nodules, views, unseen = list(map(with_past, result.nodules)), dict(imagery.views), []
-    region, surveyor = imagery.region, Surveyor(imagery.region, backend)
+    region, measurer = imagery.region, ChestMeasurer(imagery.region, backend)
     near_misses = list(result.near_misses)
     for old in (old for old in earlier if old not in matches.values()):
         if not region.volume.grid.contains(old.expected_mm):
             unseen.append(old.track_uid)
             continue
-        found = look_again(region.volume, region.grey, np.array(old.expected_mm), old.history[-1].long_mm, backend)
+        found = look_again(region.volume, region.windowed, np.array(old.expected_mm), old.history[-1].long_mm, backend)
         taken = [nodule.center_mm for nodule in nodules + result.rejected]
         if not found or not found.outline or any(math.dist(found.center_mm, at) < 2 for at in taken):
             continue
         if is_still_there(found, old, prior.region.volume, region.volume, backend):
             number = result.changed(nodules=nodules).next_number
-            nodule, views[number] = surveyor.survey(found.outline, "second_look", found.score)
+            nodule, views[number] = measurer.measure(found.outline, "second_look", found.score)
             nodules.append(continuing(nodule.changed(number=number), old))
         elif all(math.dist(found.center_mm, miss.center_mm) > 4 for miss in near_misses):
             # It could be a remnant, so it stays one key away.

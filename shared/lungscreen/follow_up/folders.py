@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from lungscreen.errors import InputError
-from lungscreen.follow_up.comparing import Exam
+from lungscreen.follow_up.comparing import PriorExam
 from lungscreen.follow_up.identity import choose_prior
-from lungscreen.imagery import load_imagery
+from lungscreen.nodules.imagery import load_imagery
 from lungscreen.records import Refusal, Result
 
 IMAGERY_FOLDER = "imagery"
@@ -33,11 +33,11 @@ class PriorFolder:
         known = self._by_patient[result.patient.id]
         known[:] = [*(entry for entry in known if entry[0].study_uid != result.study_uid), (result, folder)]
 
-    def prior_of(self, result: Result) -> tuple[Exam | None, list[str]]:
+    def prior_of(self, result: Result) -> tuple[PriorExam | None, list[str]]:
         """The exam to compare with, and why any others with the patient's ID were not used."""
         known = self._by_patient[result.patient.id]
         index, reasons = choose_prior(result, [earlier for earlier, _ in known])
         if index is None:
             return None, reasons
         earlier, folder = known[index]
-        return Exam(earlier, load_imagery(folder / IMAGERY_FOLDER, earlier).region), reasons
+        return PriorExam(earlier, load_imagery(folder / IMAGERY_FOLDER, earlier).region), reasons

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from lungscreen.records import Patient, Result
+from lungscreen.tables.patients import FACTS
 
 CHECKED = {"issuer": "issuer of the ID", "birth_date": "birth date", "sex": "sex"}
 
@@ -35,3 +36,18 @@ def choose_prior(
             usable.append((not other.unseen_lung, other.exam.date, other.status == "signed", index))
     # A scan that shows the whole lungs is worth more than a later one that does not.
     return max(usable)[-1] if usable else None, list(dict.fromkeys(reasons))
+
+
+def with_facts(result: Result, facts: Patient | None) -> Result:
+    """Fill in what the result does not know yet. Facts that contradict the images may be another person's."""
+    if facts is None:
+        return result
+    if differing := disagreements(result.patient, facts):
+        note = (
+            f"The clinical facts given for this patient ID have another {' and '.join(differing)}, and were not used."
+        )
+        return result.changed(notes=list(dict.fromkeys([*result.notes, note])))
+    added = {name: getattr(facts, name) for name in FACTS if getattr(result.patient, name) is None}
+    # A birth date gives the age at this exam; a stated age may be years old.
+    patient = result.patient.changed(**added | {"age": result.patient.age}).aged_at(result.exam.date)
+    return result.changed(patient=patient.changed(age=patient.age or facts.age))

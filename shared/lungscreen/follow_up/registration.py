@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import fft
 
-from lungscreen.anatomy.morphology import erode
-from lungscreen.imagery import Region
+from lungscreen.imaging.morphology import erode
 from lungscreen.imaging.resampling import pool, resample_oblique
-from lungscreen.imaging.volume import Patch
+from lungscreen.imaging.volume import Image
+from lungscreen.nodules.imagery import Region
 
 # For each pass: voxel size in mm, voxels searched either way, and whether the fit may bend.
 PASSES = ((4, 10, False), (4, 4, True), (2, 5, True), (2, 3, True))
@@ -67,11 +67,11 @@ def _first_guess(points: np.ndarray, other: np.ndarray) -> list[Mapping]:
     return [Mapping(np.vstack([np.eye(3), [*shift[:2], z]])) for z in distinct]
 
 
-def _blocks(grey: Patch, centers: np.ndarray, steps: np.ndarray, size: int) -> np.ndarray:
+def _blocks(windowed: Image, centers: np.ndarray, steps: np.ndarray, size: int) -> np.ndarray:
     """Cubes about the centres; `steps` holds the mm of one step along x, y and z."""
     corners = centers - steps.sum(axis=0) * (size - 1) / 2
     # A root keeps the chest wall from drowning out the vessels.
-    return np.sqrt(resample_oblique(grey, corners, steps[::-1], (size,) * 3))
+    return np.sqrt(resample_oblique(windowed, corners, steps[::-1], (size,) * 3))
 
 
 def _window_sums(cubes: np.ndarray) -> np.ndarray:
@@ -84,7 +84,7 @@ def _window_sums(cubes: np.ndarray) -> np.ndarray:
 
 
 def _match(
-    here: Patch, there: Patch, points: np.ndarray, mapping: Mapping, reach: int
+    here: Image, there: Image, points: np.ndarray, mapping: Mapping, reach: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where each point's block lies in the other scan, and its normalised correlation there."""
     steps, guesses = np.eye(3) * here.grid.spacing_mm[0], mapping(points)
@@ -130,7 +130,7 @@ def register(region: Region, other: Region) -> Mapping | None:
     """None when the two do not look like the same lungs."""
     inner = _lung_points(region, 3)
     points = inner[np.random.default_rng(0).choice(len(inner), BLOCKS)]
-    pyramid = {2: (pool(region.grey, 2), pool(other.grey, 2))}
+    pyramid = {2: (pool(region.windowed, 2), pool(other.windowed, 2))}
     pyramid[4] = pool(pyramid[2][0], 2), pool(pyramid[2][1], 2)
     for mapping in _first_guess(inner, _lung_points(other, 3)):
         for voxel_mm, reach, bend in PASSES:

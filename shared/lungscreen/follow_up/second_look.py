@@ -5,11 +5,11 @@ import numpy as np
 from lungscreen.follow_up.subtraction import subtract
 from lungscreen.imaging.volume import Volume
 from lungscreen.inference.backend import Backend
-from lungscreen.lung_rads.findings import GROWTH_TENTHS, tenths
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE, Found
 from lungscreen.nodules.outlining import outline_nodule, voxel_for
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import EarlierNodule, Nodule
+from lungscreen.records.sizes import GROWTH_TENTHS, tenths
 
 # Shares of a nodule's tissue that the other exam lacks. Calling a nodule new raises its category, so that needs more.
 GONE, NEW = 0.45, 0.65

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.anatomy.morphology import dilate
-from lungscreen.imaging.resampling import GREY_MAX_HU, resample, resample_share
-from lungscreen.imaging.volume import Grid, Patch, Volume, bounding_box
+from lungscreen.imaging.morphology import dilate
+from lungscreen.imaging.resampling import WINDOW_MAX_HU, resample, resample_share
+from lungscreen.imaging.volume import Grid, Image, Volume, bounding_box
 from lungscreen.nodules.outlining import centroid
 from lungscreen.nodules.views import NoduleView
 
@@ -28,7 +28,7 @@ class Subtraction:
 
 def _evened(volume: Volume, grid: Grid, slice_mm: float) -> np.ndarray:
     """As if cut in slices that thick, with a soft kernel, so that only tissue differs between the exams."""
-    hu = np.minimum(resample(Patch(volume.hu, volume.grid), grid), GREY_MAX_HU)
+    hu = np.minimum(resample(Image(volume.hu, volume.grid), grid), WINDOW_MAX_HU)
     along_z = BLUR_PER_SLICE * np.sqrt(slice_mm**2 - volume.spacing_mm[2] ** 2)
     return np.asarray(ndimage.gaussian_filter(hu, np.divide((along_z, SMOOTHING_MM, SMOOTHING_MM), grid.spacing_mm[0])))
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from lungscreen.imaging import limits
 from lungscreen.imaging.calibration import miscalibration
-from lungscreen.imaging.volume import AIR_HU, MAX_HU, Grid, Patch, Volume, as_point
+from lungscreen.imaging.volume import AIR_HU, MAX_HU, Grid, Image, Volume, as_point
 
 SAMPLE_MM = 5.0
 TISSUE_HU = -500
@@ -40,12 +40,12 @@ class Damage:
         return f"the slices from z = {low:.1f} to {high:.1f} mm are {self.what}"
 
 
-def sample(volume: Volume) -> Patch:
+def sample(volume: Volume) -> Image:
     """Every slice, with a pixel about every 5 mm."""
     across, down = (max(round(SAMPLE_MM / spacing), 1) for spacing in volume.spacing_mm[:2])
     values = np.minimum(volume.hu[:, ::down, ::across], np.int16(4000))  # so that differences fit in 16 bits
     spacing = np.multiply(volume.spacing_mm, (across, down, 1))
-    return Patch(values, Grid(values.shape, as_point(spacing), volume.origin_mm))
+    return Image(values, Grid(values.shape, as_point(spacing), volume.origin_mm))
 
 
 def runs(marked: np.ndarray) -> list[slice]:
@@ -118,7 +118,7 @@ def _jumps(values: np.ndarray) -> np.ndarray:
     return (jumps > MAX_JUMP) | (jumps > np.maximum(usual + MAX_SUDDEN_JUMP, usual * SUDDEN_FACTOR))
 
 
-def damaged_slices(samples: Patch) -> list[Damage]:
+def damaged_slices(samples: Image) -> list[Damage]:
     values, step_mm = np.ascontiguousarray(samples.values[:, ::2, ::2]), samples.grid.spacing_mm[2]
     if min(values.shape) < 4:
         return []

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from lungscreen.imaging.damage import LUNG_HU, Damage, count, has_noise
 from lungscreen.imaging.resampling import resample_labels
-from lungscreen.imaging.volume import Box, Grid, Patch, Volume
+from lungscreen.imaging.volume import Box, Grid, Image, Volume
 
 ROUGH_HU = 350
 TILE = 5  # samples a side
@@ -44,7 +44,7 @@ def _is_block(volume: Volume, region: Grid, part: np.ndarray, value: int) -> boo
     return max(part.shape) >= MIN_BLOCK_SAMPLES and not may_be_airway and _has_square_corners(volume, region, value)
 
 
-def _blank_blocks(volume: Volume, samples: Patch, near_lung: np.ndarray) -> Iterator[Box]:
+def _blank_blocks(volume: Volume, samples: Image, near_lung: np.ndarray) -> Iterator[Box]:
     even = _even(samples.values)
     # The corners around a round field of view are padding. Whether they cut a lung off is judged with the lungs.
     padding = even.all(axis=0) & (samples.values.max(axis=0) < LUNG_HU[0])
@@ -83,11 +83,11 @@ def _grown(mask: np.ndarray) -> np.ndarray:
     return grown
 
 
-def damaged_parts(volume: Volume, samples: Patch, lungs: Patch, skip: np.ndarray) -> list[Damage]:
+def damaged_parts(volume: Volume, samples: Image, lungs: Image, skip: np.ndarray) -> list[Damage]:
     """`skip` marks the slices known to be damaged."""
     if not has_noise(samples.values):
         return []
-    rimmed = Patch(np.pad(lungs.values, 1), lungs.grid.cropped(tuple(slice(-1, n + 1) for n in lungs.grid.shape)))
+    rimmed = Image(np.pad(lungs.values, 1), lungs.grid.cropped(tuple(slice(-1, n + 1) for n in lungs.grid.shape)))
     near_lung = _grown(resample_labels(rimmed, samples.grid) > 0)
     near_lung[skip] = False
     blank = list(_blank_blocks(volume, samples, near_lung))

@@ -12,7 +12,7 @@ from lungscreen.imaging.calibration import miscalibration
 from lungscreen.imaging.damage import MISPLACED, SEAM, Damage, damaged_slices, runs, sample
 from lungscreen.imaging.damaged_parts import damaged_parts
 from lungscreen.imaging.posture import Posture, check_posture
-from lungscreen.imaging.volume import Grid, Patch, Volume, as_point, bounding_box
+from lungscreen.imaging.volume import Grid, Image, Volume, as_point, bounding_box
 
 MIN_SOUND_SHARE = 0.2
 MIN_SOUND_MM = 150  # this much may be a whole chest, in a volume that was padded
@@ -43,7 +43,7 @@ class Soundness:
     def unseen(self) -> tuple[str, ...]:
         return in_words(self.damage)
 
-    def is_artefact(self, outline: Patch) -> bool:
+    def is_artefact(self, outline: Image) -> bool:
         """Whether most of a finding lies in damaged pixels, or little of it lies clear of their edge."""
         garbled = [each.region for each in self.damage if each.what != SEAM]
         if not garbled:
@@ -105,20 +105,20 @@ class Inspection:
             marked[first : first + each.region.shape[0]] = True
         return marked
 
-    def bridged(self, grey: Patch) -> Patch:
+    def bridged(self, windowed: Image) -> Image:
         """With each damaged slice replaced by the nearest sound one, so that the anatomy is seen whole."""
         damaged = self._slices_of(self._damage)
         if not damaged.any():
-            return grey
+            return windowed
         scan = self._volume.grid
-        levels_mm = grey.grid.origin_mm[2] + grey.grid.spacing_mm[2] * np.arange(len(grey.values))
+        levels_mm = windowed.grid.origin_mm[2] + windowed.grid.spacing_mm[2] * np.arange(len(windowed.values))
         is_sound = np.interp(levels_mm, scan.origin_mm[2] + scan.spacing_mm[2] * np.arange(len(damaged)), damaged) == 0
         if not is_sound.any():
-            return grey
+            return windowed
         nearest = ndimage.distance_transform_edt(~is_sound, return_distances=False, return_indices=True)[0]
-        return Patch(grey.values[nearest], grey.grid)
+        return Image(windowed.values[nearest], windowed.grid)
 
-    def with_lungs(self, lungs: Patch) -> Soundness:
+    def with_lungs(self, lungs: Image) -> Soundness:
         """Damage counts when it reaches the lungs' levels or borders on them, since it may hide their ends."""
         extent = lungs.grid.cropped(bounding_box(lungs.values)) if lungs.values.any() else self._volume.grid
         reach = extent.extent_mm[2] / 2 + self._volume.spacing_mm[2] + NEAR_LUNGS_MM

@@ -4,7 +4,7 @@ import numpy as np
 
 from lungscreen.errors import RefusedError
 from lungscreen.imaging import limits
-from lungscreen.imaging.volume import Grid, Patch, as_point
+from lungscreen.imaging.volume import Grid, Image, as_point
 
 # Axes count as aligned when no voxel would move further than this.
 ALIGNMENT_TOLERANCE_MM = 0.25
@@ -30,7 +30,7 @@ def empty_for(shape: tuple[int, ...], affine: np.ndarray, dtype: np.dtype) -> np
     return np.flip(np.empty(grid.shape, dtype), tuple(np.flatnonzero(steps < 0))).transpose(np.argsort(axes))
 
 
-def align_to_lps(values: np.ndarray, affine: np.ndarray, outside: int, order: int = 1) -> Patch:
+def align_to_lps(values: np.ndarray, affine: np.ndarray, outside: int, order: int = 1) -> Image:
     """`affine` takes the array's indices to LPS mm. Tilted or oblique voxels are resampled; others only reordered."""
     steps, origin = affine[:3, :3].astype(float), affine[:3, 3].astype(float)
     axes = _nearest_axes(affine)
@@ -47,11 +47,11 @@ def align_to_lps(values: np.ndarray, affine: np.ndarray, outside: int, order: in
     if drift.max() <= ALIGNMENT_TOLERANCE_MM:
         grid = Grid(values.shape, as_point(spacing), as_point(origin))
         limits.check_grid(grid)
-        return Patch(np.ascontiguousarray(values), grid)
+        return Image(np.ascontiguousarray(values), grid)
     return _straighten(values, steps, origin, outside, order)
 
 
-def _straighten(values: np.ndarray, steps: np.ndarray, origin: np.ndarray, outside: int, order: int) -> Patch:
+def _straighten(values: np.ndarray, steps: np.ndarray, origin: np.ndarray, outside: int, order: int) -> Image:
     from scipy import ndimage
 
     reach = steps * (np.array(values.shape) - 1)
@@ -62,4 +62,4 @@ def _straighten(values: np.ndarray, steps: np.ndarray, origin: np.ndarray, outsi
     limits.check_grid(grid)
     inverse = np.linalg.inv(steps)
     matrix, offset = inverse @ np.diag(spacing)[:, ::-1], inverse @ (low - origin)
-    return Patch(ndimage.affine_transform(values, matrix, offset, grid.shape, order=order, cval=outside), grid)
+    return Image(ndimage.affine_transform(values, matrix, offset, grid.shape, order=order, cval=outside), grid)

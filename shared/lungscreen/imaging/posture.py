@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from lungscreen.errors import RefusedError
 from lungscreen.imaging.damage import SAMPLE_MM, TISSUE_HU
-from lungscreen.imaging.volume import Grid, Patch, as_point
+from lungscreen.imaging.volume import Grid, Image, as_point
 
 BONE_HU, AIRWAY_HU = 150, -700
 MIN_LUNG_VOXELS = 1000
@@ -40,7 +40,7 @@ def _between(values: np.ndarray, axis: int) -> np.ndarray:
 
 
 class Posture:
-    def __init__(self, samples: Patch) -> None:
+    def __init__(self, samples: Image) -> None:
         every = max(round(SAMPLE_MM / samples.grid.spacing_mm[2]), 1)
         self.hu = samples.values[::every]
         self.grid = Grid(self.hu.shape, as_point(np.multiply(samples.grid.spacing_mm, (1, 1, every))), (0, 0, 0))
@@ -188,7 +188,7 @@ def _size_doubts(chest: Posture, has_default_spacing: bool) -> Iterator[str]:
         yield f"Check the voxel spacing, on which every size rests: {measures}."
 
 
-def check_posture(samples: Patch, grid: Grid) -> list[str]:
+def check_posture(samples: Image, grid: Grid) -> list[str]:
     """Raises where the anatomy rules the header out; gives a sentence for each lesser doubt. `grid` is the scan's."""
     if min(samples.grid.shape) < 4:
         return []

@@ -3,19 +3,19 @@
 import numba
 import numpy as np
 
-from lungscreen.imaging.volume import AIR_HU, Grid, Patch, Volume, as_point
+from lungscreen.imaging.volume import AIR_HU, Grid, Image, Volume, as_point
 
 # Every image network sees -1024 to +300 HU as one byte, as its training data did.
-GREY_MAX_HU = 300
-GREY_PER_HU = 255 / (GREY_MAX_HU - AIR_HU)
+WINDOW_MAX_HU = 300
+LEVELS_PER_HU = 255 / (WINDOW_MAX_HU - AIR_HU)
 
 
-def grey_of(hu: float) -> float:
-    return (hu - AIR_HU) * GREY_PER_HU
+def window(hu: float) -> float:
+    return (hu - AIR_HU) * LEVELS_PER_HU
 
 
-def hu_of(grey: np.ndarray) -> np.ndarray:
-    return grey.astype(np.float32) / np.float32(GREY_PER_HU) + np.float32(AIR_HU)
+def hu_of(windowed: np.ndarray) -> np.ndarray:
+    return windowed.astype(np.float32) / np.float32(LEVELS_PER_HU) + np.float32(AIR_HU)
 
 
 def share_bytes(shares: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ def _blend(
                 line[i] = min(max(value, lowest), highest)
 
 
-def _interpolate(source: Patch, target: Grid, out: np.ndarray, scale: tuple[float, ...]) -> np.ndarray:
+def _interpolate(source: Image, target: Grid, out: np.ndarray, scale: tuple[float, ...]) -> np.ndarray:
     positions = [np.clip(p, 0, n - 1) for p, n in zip(_positions(source.grid, target), source.grid.shape, strict=True)]
     below = tuple(p.astype(np.int64) for p in positions)
     weights = tuple((p - b).astype(np.float32) for p, b in zip(positions, below, strict=True))
@@ -72,21 +72,21 @@ def _interpolate(source: Patch, target: Grid, out: np.ndarray, scale: tuple[floa
     return out
 
 
-def resample(source: Patch, target: Grid) -> np.ndarray:
+def resample(source: Image, target: Grid) -> np.ndarray:
     """Trilinear values as float32; beyond the source its edge repeats."""
     return _interpolate(source, target, np.empty(target.shape, np.float32), (1, 0, -1e30, 1e30))
 
 
-def resample_share(source: Patch, target: Grid) -> np.ndarray:
+def resample_share(source: Image, target: Grid) -> np.ndarray:
     """Like `resample`, for a soft mask, which is zero beyond its grid."""
     rim = tuple(slice(-1, size + 1) for size in source.grid.shape)
-    return resample(Patch(np.pad(source.values.astype(np.float32), 1), source.grid.cropped(rim)), target)
+    return resample(Image(np.pad(source.values.astype(np.float32), 1), source.grid.cropped(rim)), target)
 
 
-def resample_grey(volume: Volume, target: Grid) -> Patch:
+def resample_windowed(volume: Volume, target: Grid) -> Image:
     """The CT as the networks see it."""
-    scale = (GREY_PER_HU, grey_of(0) + 0.5, 0, 255)
-    return Patch(_interpolate(Patch(volume.hu, volume.grid), target, np.empty(target.shape, np.uint8), scale), target)
+    scale = (LEVELS_PER_HU, window(0) + 0.5, 0, 255)
+    return Image(_interpolate(Image(volume.hu, volume.grid), target, np.empty(target.shape, np.uint8), scale), target)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -110,7 +110,7 @@ def _blend_obliquely(values: np.ndarray, starts: np.ndarray, steps: np.ndarray, 
 
 
 def resample_oblique(
-    source: Patch, corners_mm: np.ndarray, steps_mm: np.ndarray, shape: tuple[int, ...], nearest: bool = False
+    source: Image, corners_mm: np.ndarray, steps_mm: np.ndarray, shape: tuple[int, ...], nearest: bool = False
 ) -> np.ndarray:
     """A block from each corner; `steps_mm` has a row for each of a block's axes. Beyond the source its edge repeats."""
     out = np.empty((len(corners_mm), *shape), np.float32)
@@ -119,7 +119,7 @@ def resample_oblique(
     return out
 
 
-def resample_labels(source: Patch, target: Grid) -> np.ndarray:
+def resample_labels(source: Image, target: Grid) -> np.ndarray:
     """Nearest values; beyond the source its edge repeats."""
     values = source.values
     for axis, position in reversed(list(enumerate(_positions(source.grid, target)))):
@@ -127,14 +127,14 @@ def resample_labels(source: Patch, target: Grid) -> np.ndarray:
     return values
 
 
-def pool(grey: Patch, factor: int) -> Patch:
+def pool(windowed: Image, factor: int) -> Image:
     """Means of blocks of `factor` voxels a side, which also averages noise away."""
-    total = np.pad(grey.values, [(0, -size % factor) for size in grey.grid.shape], mode="edge")
+    total = np.pad(windowed.values, [(0, -size % factor) for size in windowed.grid.shape], mode="edge")
     for axis in range(3):
         parts = [total[(slice(None),) * axis + (slice(start, None, factor),)] for start in range(factor)]
         total = parts[0].astype(np.uint16)
         for part in parts[1:]:
             total += part
     means = ((total + factor**3 // 2) // factor**3).astype(np.uint8)
-    origin = grey.grid.to_mm([(factor - 1) / 2] * 3)
-    return Patch(means, Grid(means.shape, as_point(np.multiply(grey.grid.spacing_mm, factor)), as_point(origin)))
+    origin = windowed.grid.to_mm([(factor - 1) / 2] * 3)
+    return Image(means, Grid(means.shape, as_point(np.multiply(windowed.grid.spacing_mm, factor)), as_point(origin)))

@@ -131,11 +131,11 @@ class Volume:
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class Image:
     """Labels, grey levels or shares of a voxel, with the grid that places them."""
 
     values: np.ndarray
     grid: Grid
 
-    def cropped(self, box: Box) -> Patch:
-        return Patch(self.values[box], self.grid.cropped(box))
+    def cropped(self, box: Box) -> Image:
+        return Image(self.values[box], self.grid.cropped(box))

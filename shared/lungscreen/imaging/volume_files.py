@@ -13,7 +13,7 @@ from lungscreen.errors import RefusedError
 from lungscreen.imaging import metaimage, nifti, nrrd
 from lungscreen.imaging.sources import Files, Source, walk
 from lungscreen.imaging.tar import first_block
-from lungscreen.imaging.volume import Patch, Volume
+from lungscreen.imaging.volume import Image, Volume
 from lungscreen.imaging.voxels import Voxels, refusing_damage
 
 DATA_ENDING = re.compile(r"\.(z?raw|img|bin|dat)(\.gz|\.bz2)?$", re.IGNORECASE)
@@ -105,7 +105,7 @@ def _to_labels(values: np.ndarray) -> np.ndarray:
     return (values + 0.5 if values.dtype.kind == "f" else values).astype(np.uint16)
 
 
-def read_labels(path: Path) -> tuple[list[Patch], dict[tuple[int, int], str]]:
+def read_labels(path: Path) -> tuple[list[Image], dict[tuple[int, int], str]]:
     """A mask's layers, and any names of its segments, by layer and label."""
     with _with_data(Source(path), None) as (voxels, stream):
         return voxels.read(stream, _to_labels, 0, order=0), voxels.names

@@ -12,7 +12,7 @@ from lungscreen.errors import RefusedError
 from lungscreen.imaging import limits
 from lungscreen.imaging.orientation import align_to_lps, empty_for
 from lungscreen.imaging.sources import READ_ERRORS
-from lungscreen.imaging.volume import AIR_HU, Patch, Volume, to_hu
+from lungscreen.imaging.volume import AIR_HU, Image, Volume, to_hu
 
 SLAB_VOXELS = 2**22
 MAX_HEADER_BYTES = 2**22
@@ -32,7 +32,7 @@ class Voxels:
 
     def read(
         self, data: IO[bytes], convert: Callable[[np.ndarray], np.ndarray], outside: int, order: int
-    ) -> list[Patch]:
+    ) -> list[Image]:
         """Each layer on the patient's axes. Only the converted values are ever held whole."""
         if min(self.shape) < 1 or not 0 < self.layers <= MAX_LAYERS:
             raise RefusedError(f"the image has no voxels, or more than the limit of {MAX_LAYERS} layers")

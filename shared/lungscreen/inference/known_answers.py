@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lungscreen.inference.signatures import Signature, example_shape
+from lungscreen.inference.signatures import ModelSignature, example_shape
 
 HASHING_SERVER = "lungscreen"  # the name of `lungscreen triton`, whose backend checks the files themselves
 SAMPLES = 16
@@ -14,7 +14,7 @@ TOLERANCE = 0.002
 HALF_PRECISION_TOLERANCE = 0.05
 
 
-def known_input(signature: Signature, shape: Sequence[int]) -> np.ndarray:
+def known_input(signature: ModelSignature, shape: Sequence[int]) -> np.ndarray:
     """Arithmetic, since a random generator's numbers may change with numpy's version."""
     sizes = (1, *example_shape(shape))
     levels = np.arange(math.prod(sizes)).reshape(sizes) ** 2 % 251

@@ -31,7 +31,7 @@ def _fits(declared: Tensor, wanted: Tensor) -> bool:
 
 
 @dataclass(frozen=True)
-class Signature:
+class ModelSignature:
     """Shapes without the batch axis; -1 is any size. The tensors are named `input` and `output`."""
 
     input_type: type
@@ -62,14 +62,14 @@ class Signature:
 
 
 SIGNATURES = {
-    "anatomy": Signature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 9), 1),
-    "fissures": Signature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 1), 1),
-    "finder": Signature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 1), 1),
-    "verifier": Signature(np.uint8, (*[VERIFIER_CROP] * 3, 1), (*[VERIFIER_CROP // 2] * 3, 1), 16),
-    "context": Signature(np.uint8, (*[CONTEXT_CROP] * 3, 1), (1,), 32),
-    "outliner": Signature(np.uint8, (*[OUTLINER_CROP] * 3, 1), (*[OUTLINER_CROP] * 3, 1), 16),
-    "hsnet": Signature(np.uint8, (*[HSNET_CROP] * 3, 3), (6,), 16),
-    "sccnn": Signature(np.uint8, (*SCCNN_SLAB, 2), (4 + SCCNN_ATTENTION**2,), 18),
-    "ct2rep": Signature(np.float32, (113,), (13,), 256),
-    "ann": Signature(np.float32, (-1,), (1,), 8192),
+    "anatomy": ModelSignature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 9), 1),
+    "fissures": ModelSignature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 1), 1),
+    "finder": ModelSignature(np.uint8, (-1, -1, -1, 1), (-1, -1, -1, 1), 1),
+    "verifier": ModelSignature(np.uint8, (*[VERIFIER_CROP] * 3, 1), (*[VERIFIER_CROP // 2] * 3, 1), 16),
+    "context": ModelSignature(np.uint8, (*[CONTEXT_CROP] * 3, 1), (1,), 32),
+    "outliner": ModelSignature(np.uint8, (*[OUTLINER_CROP] * 3, 1), (*[OUTLINER_CROP] * 3, 1), 16),
+    "hsnet": ModelSignature(np.uint8, (*[HSNET_CROP] * 3, 3), (6,), 16),
+    "sccnn": ModelSignature(np.uint8, (*SCCNN_SLAB, 2), (4 + SCCNN_ATTENTION**2,), 18),
+    "ct2rep": ModelSignature(np.float32, (113,), (13,), 256),
+    "ann": ModelSignature(np.float32, (-1,), (1,), 8192),
 }

@@ -2,24 +2,24 @@
 
 import math
 
+from lungscreen.guidelines.nodule_type import with_type
 from lungscreen.imaging.resampling import share_bytes
-from lungscreen.imaging.volume import Patch, as_point
+from lungscreen.imaging.volume import Image, as_point
 from lungscreen.inference.backend import Backend
-from lungscreen.lung_rads.findings import mean_tenths, tenths
 from lungscreen.nodules.attributes.ct2rep import ct2rep_labels, standard_radiomics
 from lungscreen.nodules.attributes.hsnet import hsnet_scores
 from lungscreen.nodules.attributes.sccnn import sccnn_scores
 from lungscreen.nodules.composition import interior_hu, measured_flags
 from lungscreen.nodules.core import faint_core_mm, measure_core
 from lungscreen.nodules.measuring import Axes, measure_as_readers_do, measure_axes, volume_mm3
-from lungscreen.nodules.nodule_type import with_type
 from lungscreen.nodules.outlining import centroid
 from lungscreen.nodules.tissue import Tissue
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule, Sizes, Source
+from lungscreen.records.sizes import mean_tenths, tenths
 
 
-def measure_sizes(outline: Patch, source: Source, backend: Backend) -> tuple[Sizes, Axes]:
+def measure_sizes(outline: Image, source: Source, backend: Backend) -> tuple[Sizes, Axes]:
     """A user's mask is measured as it was drawn; our own outline is calibrated to readers' axes."""
     axes = (
         measure_axes(outline) if source == "mask" else measure_as_readers_do(outline, backend.calibration("outliner"))

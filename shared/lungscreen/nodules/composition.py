@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.imaging.resampling import GREY_MAX_HU
+from lungscreen.imaging.resampling import WINDOW_MAX_HU
 from lungscreen.imaging.volume import Volume
 from lungscreen.nodules.outlining import mask_on
 from lungscreen.nodules.tissue import SOLID_HU, Tissue, depth_mm, pieces_with
@@ -102,7 +102,7 @@ def _is_all_calcium(tissue: Tissue, contrast: bool, calcification: float) -> boo
     if not dense.any() or (pieces_with(bright, dense) & tissue.beyond).any() or not _fills_the_nodule(tissue, dense):
         return False
     width_mm = np.cbrt(6 / np.pi * dense.sum() * tissue.grid.voxel_mm3)
-    if CLIPPED_PEAK_HU <= peak <= scan.hu.max() <= GREY_MAX_HU:
+    if CLIPPED_PEAK_HU <= peak <= scan.hu.max() <= WINDOW_MAX_HU:
         # A clipped cube hides the true peak, so the body must be small, and HSNet must not object.
         return bool(not contrast and width_mm <= CLIPPED_WIDTH_MM and calcification >= CLIPPED_CALCIFICATION)
     on_a_vessel = (pieces_with((tissue.hu >= VESSEL_HU) & ~tissue.wall, dense) & tissue.beyond).any()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.imaging.volume import Patch
+from lungscreen.imaging.volume import Image
 from lungscreen.nodules.measuring import measure_axes
 from lungscreen.nodules.tissue import SOLID_HU, Tissue, depth_mm, pieces_with
 
@@ -80,7 +80,7 @@ def measure_core(tissue: Tissue) -> Core:
         return Core()
     piece = labels == np.bincount(labels.ravel())[1:].argmax() + 1
     graded = np.minimum(0.5 + (hu - level) / (2 * (peak - level)), np.maximum(tissue.share, 0.5 * tissue.inside))
-    mean_mm = measure_axes(Patch(np.where(piece | (graded < 0.5), graded, 0), tissue.grid)).mean_mm
+    mean_mm = measure_axes(Image(np.where(piece | (graded < 0.5), graded, 0), tissue.grid)).mean_mm
     return Core(mean_mm, float(piece.sum() * tissue.grid.voxel_mm3)) if mean_mm >= MIN_CORE_MM else Core()
 
 

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from lungscreen.anatomy.morphology import dilate
-from lungscreen.imaging.volume import Patch, Point, Volume
+from lungscreen.imaging.morphology import dilate
+from lungscreen.imaging.volume import Image, Point, Volume
 
 TINY_MM = 5.0
 LUNG_MARGIN_MM = 4.0  # the centre of a nodule on the pleura can lie this far outside the lung
@@ -15,14 +15,14 @@ LUNG_MARGIN_MM = 4.0  # the centre of a nodule on the pleura can lie this far ou
 @dataclass(frozen=True, eq=False)
 class SearchField:
     volume: Volume
-    grey: Patch  # the scan at 1 mm
-    lungs: Patch  # set where to search
-    lesions: Patch | None = None  # the anatomy network's logits, where there is a whole chest
+    windowed: Image  # the scan at 1 mm
+    lungs: Image  # set where to search
+    lesions: Image | None = None  # the anatomy network's logits, where there is a whole chest
 
-    def near_lungs(self, margin_mm: float) -> Patch:
+    def near_lungs(self, margin_mm: float) -> Image:
         steps = round(margin_mm / self.lungs.grid.spacing_mm[0])
         grid = self.lungs.grid.cropped(tuple(slice(-steps - 1, size + steps + 1) for size in self.lungs.grid.shape))
-        return Patch(dilate(np.pad(self.lungs.values > 0, steps + 1), steps), grid)
+        return Image(dilate(np.pad(self.lungs.values > 0, steps + 1), steps), grid)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Detection:
     score: float
     size_mm: float = 0.0  # set for a mass, roughly
     score_if_tiny: float | None = None  # stands instead when its outline is under TINY_MM
-    extent: Patch | None = None  # its share of each coarse voxel, where that is known
+    extent: Image | None = None  # its share of each coarse voxel, where that is known
 
 
 class Detector(Protocol):

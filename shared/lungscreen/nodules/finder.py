@@ -7,7 +7,7 @@ import numpy as np
 from lungscreen.errors import RefusedError
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.heat import heat_map, peaks
+from lungscreen.inference.heat_maps import heat_map, peaks
 from lungscreen.nodules.detection import LUNG_MARGIN_MM, Detection, SearchField
 from lungscreen.nodules.masses import find_masses
 from lungscreen.nodules.verifying import context_logits, score_of, verify
@@ -27,15 +27,15 @@ class Finder:
 
     def _nodules(self, field: SearchField) -> list[Detection]:
         backend = self._backend
-        heat = heat_map(field.grey, field.near_lungs(LUNG_MARGIN_MM), partial(backend.infer, "finder"))
+        heat = heat_map(field.windowed, field.near_lungs(LUNG_MARGIN_MM), partial(backend.infer, "finder"))
         proposals, _ = peaks(heat, backend.calibration("finder")["proposal_logit"])
         if len(proposals) > MAX_PROPOSALS:
             raise RefusedError(
                 f"the lungs hold over {MAX_PROPOSALS:,} possible nodules: diffuse disease or severe noise"
             )
-        places, logits = verify(field.grey, proposals, backend, backend.calibration("verifier")["hopeless_logit"])
+        places, logits = verify(field.windowed, proposals, backend, backend.calibration("verifier")["hopeless_logit"])
         context = backend.calibration("context")
-        surroundings = np.minimum(context_logits(field.grey, places, backend) - context["neutral_logit"], 0)
+        surroundings = np.minimum(context_logits(field.windowed, places, backend) - context["neutral_logit"], 0)
         logits = logits + context["weight"] * surroundings
         # Most findings that no reader marked are faint specks.
         if_tiny = score_of(logits + backend.calibration("verifier")["tiny_shift"], backend)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lungscreen.imaging.resampling import pool
-from lungscreen.imaging.volume import Patch, Point, Volume, as_point
+from lungscreen.imaging.volume import Image, Point, Volume, as_point
 from lungscreen.inference.backend import Backend
 from lungscreen.nodules.detection import TINY_MM, Detection, SearchField
 from lungscreen.nodules.masses import MASS_POOLING, MIN_MASS_MM, outline_mass
@@ -27,21 +27,21 @@ SECOND_LOOK_MASS_MM = 24.0  # at so low a score, coarse voxels would show smalle
 class Found:
     center_mm: Point
     score: float
-    outline: Patch | None = None  # None for a near miss
+    outline: Image | None = None  # None for a near miss
     long_mm: float = 0.0
     mean_mm: float = 0.0
 
 
-def _found(outline: Patch, score: float, backend: Backend) -> Found:
+def _found(outline: Image, score: float, backend: Backend) -> Found:
     axes = measure_as_readers_do(outline, backend.calibration("outliner"))
     return Found(as_point(centroid(outline)), score, outline, axes.long_mm, axes.mean_mm)
 
 
-def look_again(volume: Volume, grey: Patch, point_mm: np.ndarray, size_mm: float, backend: Backend) -> Found | None:
+def look_again(volume: Volume, windowed: Image, point_mm: np.ndarray, size_mm: float, backend: Backend) -> Found | None:
     """The nodule at a place where another scan shows one, if there is even a faint sign of it."""
-    views = [(grey, FIRST_VOXEL_MM)]
+    views = [(windowed, FIRST_VOXEL_MM)]
     if size_mm >= SECOND_LOOK_MASS_MM:
-        views.append((pool(grey, MASS_POOLING), MASS_POOLING))
+        views.append((pool(windowed, MASS_POOLING), MASS_POOLING))
     for view, voxel_mm in views:
         score = float(score_of(verify(view, point_mm[None], backend, -np.inf)[1], backend).max())
         if score >= SECOND_LOOK_SCORE:

@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.anatomy.morphology import dilate
-from lungscreen.imaging.resampling import grey_of, pool, resample_labels, resample_share
-from lungscreen.imaging.volume import Patch, as_point, bounding_box
+from lungscreen.imaging.morphology import dilate
+from lungscreen.imaging.resampling import pool, resample_labels, resample_share, window
+from lungscreen.imaging.volume import Image, as_point, bounding_box
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.heat import heat_map, peaks
+from lungscreen.inference.heat_maps import heat_map, peaks
 from lungscreen.nodules.detection import LUNG_MARGIN_MM, Detection, SearchField
 from lungscreen.nodules.outlining import VOXELS_ACROSS, centroid, contains, outline_nodule, voxel_for
 from lungscreen.nodules.tissue import SOLID_HU
@@ -35,7 +35,7 @@ def _score(verified: float, marked: float, backend: Backend) -> float:
     return float(score_of(np.array(logit), backend))
 
 
-def _marked(field: SearchField, views: dict[int, Patch], backend: Backend) -> Iterator[Detection]:
+def _marked(field: SearchField, views: dict[int, Image], backend: Backend) -> Iterator[Detection]:
     if field.lesions is None:
         return
     lesions, floor = field.lesions, backend.calibration("anatomy")["lesion_logit"]
@@ -44,14 +44,14 @@ def _marked(field: SearchField, views: dict[int, Patch], backend: Backend) -> It
         box = bounding_box(labels == label, margin=1)
         piece, logits = labels[box] == label, lesions.values[box]
         size_mm = float(np.cbrt(6 / np.pi * piece.sum() * lesions.grid.voxel_mm3))
-        extent = Patch(dilate(piece, 1) * np.clip(0.5 + logits - floor, 0, 1), lesions.grid.cropped(box))
+        extent = Image(dilate(piece, 1) * np.clip(0.5 + logits - floor, 0, 1), lesions.grid.cropped(box))
         center = centroid(extent)
         verified = max(verify(view, center[None], backend, -np.inf)[1].max() for view in views.values())
         verified = max(verified, SILENT_LOGIT) if size_mm >= SUNKEN_FROM_MM else verified
         yield Detection(as_point(center), _score(verified, logits[piece].max(), backend), size_mm, extent=extent)
 
 
-def _proposed(field: SearchField, views: dict[int, Patch], backend: Backend) -> Iterator[Detection]:
+def _proposed(field: SearchField, views: dict[int, Image], backend: Backend) -> Iterator[Detection]:
     lungs = field.near_lungs(LUNG_MARGIN_MM)
     heat = heat_map(views[MASS_POOLING], lungs, partial(backend.infer, "finder"))
     proposals, _ = peaks(heat, backend.calibration("finder")["proposal_logit"])
@@ -61,21 +61,21 @@ def _proposed(field: SearchField, views: dict[int, Patch], backend: Backend) -> 
             if not contains(lungs, place):  # the heat can lead far off, as to stool in the colon
                 continue
             # The anatomy network knows only solid masses, so of ground glass or a cavity the verifier judges alone.
-            is_solid = views[factor].values[views[factor].grid.nearest_voxel(place)] > grey_of(SOLID_HU)
+            is_solid = views[factor].values[views[factor].grid.nearest_voxel(place)] > window(SOLID_HU)
             score = _score(logit, SILENT_LOGIT if is_solid else logit, backend)
             yield Detection(as_point(place), score, factor * VOXELS_ACROSS)
 
 
 def find_masses(field: SearchField, backend: Backend) -> list[Detection]:
-    views = {factor: pool(field.grey, factor) for factor in POOLINGS}
+    views = {factor: pool(field.windowed, factor) for factor in POOLINGS}
     return [*_marked(field, views, backend), *_proposed(field, views, backend)]
 
 
-def outline_mass(field: SearchField, mass: Detection, backend: Backend) -> Patch:
+def outline_mass(field: SearchField, mass: Detection, backend: Backend) -> Image:
     """The outliner follows a mass's edge in the lung, but runs on into the wall, so there the lung's cavity ends it."""
     outline = outline_nodule(field.volume, mass.center_mm, backend, voxel_for(mass.size_mm))
     if mass.extent is None or mass.size_mm < SUNKEN_FROM_MM:
         return outline
-    outline = Patch(outline.values * resample_share(field.near_lungs(0), outline.grid), outline.grid)
+    outline = Image(outline.values * resample_share(field.near_lungs(0), outline.grid), outline.grid)
     covered = np.average(resample_share(outline, mass.extent.grid), weights=mass.extent.values)
     return outline if covered >= 0.5 else mass.extent

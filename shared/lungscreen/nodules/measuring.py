@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungscreen.imaging.volume import Patch, Point, as_point
+from lungscreen.imaging.volume import Image, Point, as_point
 from lungscreen.radiomics.mesh import longest_chord
 
 Segment = tuple[Point, Point]
@@ -23,7 +23,7 @@ class Axes:
         return (self.long_mm + self.short_mm) / 2
 
 
-def contour_points(share: Patch) -> np.ndarray:
+def contour_points(share: Image) -> np.ndarray:
     """Where the share crosses one half between neighbours in an axial slice, in mm, slice by slice."""
     values = np.pad(share.values.astype(float), ((0, 0), (1, 1), (1, 1))) - 0.5
     found = []
@@ -36,7 +36,7 @@ def contour_points(share: Patch) -> np.ndarray:
     return share.grid.to_mm(points[np.argsort(points[:, 0], kind="stable")])
 
 
-def measure_axes(share: Patch, margins_mm: tuple[float, float] = (0.0, 0.0)) -> Axes:
+def measure_axes(share: Image, margins_mm: tuple[float, float] = (0.0, 0.0)) -> Axes:
     """The longest axial chord, and the width at right angles to it in the same slice."""
     points = contour_points(share)
     length, first, second = longest_chord(points, np.unique(points[:, 2], return_inverse=True)[1])
@@ -56,12 +56,12 @@ def measure_axes(share: Patch, margins_mm: tuple[float, float] = (0.0, 0.0)) -> 
     return Axes(long_mm, min(max(width + margins_mm[1], width / 2), long_mm), long_axis, short_axis)
 
 
-def measure_as_readers_do(outline: Patch, calibration: Mapping[str, float]) -> Axes:
+def measure_as_readers_do(outline: Image, calibration: Mapping[str, float]) -> Axes:
     """Readers' calipers take in the spicules that the outliner doubts: the axes of an outer contour, less margins."""
     margins_mm = calibration["reader_long_margin_mm"], calibration["reader_short_margin_mm"]
-    return measure_axes(Patch(outline.values * (0.5 / calibration["reader_share"]), outline.grid), margins_mm)
+    return measure_axes(Image(outline.values * (0.5 / calibration["reader_share"]), outline.grid), margins_mm)
 
 
-def volume_mm3(share: Patch) -> float:
+def volume_mm3(share: Image) -> float:
     # Steepened about one half, so that the network's faint halo of doubt adds no volume.
     return float(np.clip(1.25 * share.values - 0.125, 0, 1).sum() * share.grid.voxel_mm3)

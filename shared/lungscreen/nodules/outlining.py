@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from lungscreen.imaging.resampling import resample_grey, resample_share
-from lungscreen.imaging.volume import Grid, Patch, Volume, bounding_box
+from lungscreen.imaging.resampling import resample_share, resample_windowed
+from lungscreen.imaging.volume import Grid, Image, Volume, bounding_box
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import infer_flipped, sigmoid
 from lungscreen.inference.signatures import OUTLINER_CROP
@@ -22,22 +22,22 @@ def voxel_for(extent_mm: float) -> float:
     return float(np.clip(extent_mm / VOXELS_ACROSS, FINEST_VOXEL_MM, COARSEST_VOXEL_MM))
 
 
-def centroid(outline: Patch) -> np.ndarray:
+def centroid(outline: Image) -> np.ndarray:
     return outline.grid.to_mm(ndimage.center_of_mass(outline.values))
 
 
-def contains(outline: Patch, point_mm: ArrayLike, share: float = 0.25) -> bool:
+def contains(outline: Image, point_mm: ArrayLike, share: float = 0.25) -> bool:
     return outline.grid.contains(point_mm) and bool(outline.values[outline.grid.nearest_voxel(point_mm)] >= share)
 
 
-def mask_on(outline: Patch, grid: Grid) -> Patch:
+def mask_on(outline: Image, grid: Grid) -> Image:
     """The outline as a binary mask on the part of a grid that it covers; never empty."""
     part = grid.cropped(grid.box_of(outline.grid))
     share = resample_share(outline, part)
     mask = share >= 0.5
     if not mask.any():
         mask[part.nearest_voxel(centroid(outline))] = True
-    return Patch(mask, part)
+    return Image(mask, part)
 
 
 def _piece_at(share: np.ndarray, grid: Grid, point_mm: np.ndarray) -> np.ndarray:
@@ -55,15 +55,15 @@ def _piece_at(share: np.ndarray, grid: Grid, point_mm: np.ndarray) -> np.ndarray
     return (share * rim).astype(np.float32)
 
 
-def outline_nodule(volume: Volume, point_mm: ArrayLike, backend: Backend, voxel_mm: float = FIRST_VOXEL_MM) -> Patch:
+def outline_nodule(volume: Volume, point_mm: ArrayLike, backend: Backend, voxel_mm: float = FIRST_VOXEL_MM) -> Image:
     """Outline, then look again, centred and zoomed to fit, until the view settles; one network serves all sizes."""
     center = anchor = np.asarray(point_mm, float)
     shift = backend.calibration("outliner")["logit_shift"]  # undoes the shrinkage from resampling
     for attempt in range(MAX_PASSES):
         grid = Grid.around(center, OUTLINER_CROP, voxel_mm)
-        cube = resample_grey(volume, grid).values
+        cube = resample_windowed(volume, grid).values
         logits = infer_flipped(backend, "outliner", cube[None, ..., None])[0, ..., 0]
-        outline = Patch(_piece_at(sigmoid(np.maximum(logits + shift, -12)), grid, anchor), grid)
+        outline = Image(_piece_at(sigmoid(np.maximum(logits + shift, -12)), grid, anchor), grid)
         inside = outline.values >= 0.5
         box = bounding_box(inside)
         cut_off = any(part.start == 0 or part.stop == OUTLINER_CROP for part in box)

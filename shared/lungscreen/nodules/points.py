@@ -12,7 +12,7 @@ import numpy as np
 
 from lungscreen.errors import InputError
 from lungscreen.imaging.volume import Point, as_point
-from lungscreen.tables import MAX_BYTES, MissingColumnsError, Row, normalise, read_table
+from lungscreen.tables.rows import MAX_BYTES, MissingColumnsError, Row, normalise, read_table
 
 System = Literal["lps", "ras"]
 SYSTEMS: dict[str, System] = {"LPS": "lps", "RAS": "ras"}

@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from lungscreen.errors import LungscreenError, RefusedError, SetupError
 from lungscreen.imaging import limits
 from lungscreen.imaging.resampling import resample, resample_labels
-from lungscreen.imaging.volume import Patch, as_point
-from lungscreen.inference.heat import STRIDE, heat_map, peaks
+from lungscreen.imaging.volume import Image, as_point
+from lungscreen.inference.heat_maps import STRIDE, heat_map, peaks
 from lungscreen.nodules.detection import LUNG_MARGIN_MM, Detection, Detector, SearchField
 from lungscreen.records import Point
 
@@ -95,7 +95,7 @@ class OnnxDetector:
         return np.asarray(blocks.max(axis=(1, 3, 5))[None, ..., None])
 
     def detect(self, field: SearchField) -> list[Detection]:
-        hu = Patch(resample(Patch(field.volume.hu, field.volume.grid), field.grey.grid), field.grey.grid)
+        hu = Image(resample(Image(field.volume.hu, field.volume.grid), field.windowed.grid), field.windowed.grid)
         places, chances = peaks(heat_map(hu, field.near_lungs(LUNG_MARGIN_MM), self._chances), LOWEST_CHANCE)
         strongest = [
             Detection(as_point(place), float(chance))

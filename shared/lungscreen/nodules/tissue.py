@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungscreen.imaging.resampling import resample, resample_share
-from lungscreen.imaging.volume import Grid, Patch, Volume, as_point, bounding_box
+from lungscreen.imaging.volume import Grid, Image, Volume, as_point, bounding_box
 
 SOLID_HU = -300  # between aerated lung or ground glass, and soft tissue
 FINEST_VOXEL_MM = 0.5
@@ -44,7 +44,7 @@ class Tissue:
     """The arrays lie on `grid`, whose voxels are cubes."""
 
     scan: Volume
-    outline: Patch
+    outline: Image
 
     @cached_property
     def _bounds(self) -> Grid:
@@ -72,7 +72,7 @@ class Tissue:
 
     @cached_property
     def hu(self) -> np.ndarray:
-        return resample(Patch(self.scan.hu, self.scan.grid), self.grid)
+        return resample(Image(self.scan.hu, self.scan.grid), self.grid)
 
     @cached_property
     def smooth_hu(self) -> np.ndarray:
@@ -83,14 +83,14 @@ class Tissue:
         """Chest wall, mediastinum or diaphragm: what a large ball reaches as it rolls on the lung from outside."""
         voxel_mm = max(WALL_VOXEL_MM, self.voxel_mm)
         grid = _around(self._bounds, WALL_BALL_MM + MARGIN_MM, voxel_mm)
-        solid = resample(Patch(self.scan.hu, self.scan.grid), grid) >= SOLID_HU
+        solid = resample(Image(self.scan.hu, self.scan.grid), grid) >= SOLID_HU
         inside = resample_share(self.outline, grid) >= 0.5
         # Air beyond the skin, or in the bowel, must not keep the ball out of a thin wall.
         lung = pieces_with(~solid, ndimage.binary_dilation(inside, iterations=2))
         centers = (depth_mm(~lung, voxel_mm) >= WALL_BALL_MM) & ~inside
         if not lung.any() or not centers.any():
             return np.zeros(self.grid.shape, bool)
-        away_mm = resample(Patch(depth_mm(~centers, voxel_mm).astype(np.float32), grid), self.grid)
+        away_mm = resample(Image(depth_mm(~centers, voxel_mm).astype(np.float32), grid), self.grid)
         return away_mm <= WALL_BALL_MM + WALL_BLUR_MM
 
     @cached_property

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from lungscreen.imaging.resampling import pool
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.volume import Grid, Image
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import infer_flipped, sigmoid
-from lungscreen.inference.heat import STRIDE, heat_grid
+from lungscreen.inference.heat_maps import STRIDE, heat_map_grid
 from lungscreen.inference.signatures import CONTEXT_CROP, VERIFIER_CROP
 
 CELL = 4  # voxels of heat along each side
@@ -24,20 +24,22 @@ CONTEXT_POOLING = 2
 Cell = tuple[int, ...]
 
 
-def _cubes(grey: np.ndarray, corners: np.ndarray, size: int) -> np.ndarray:
+def _cubes(windowed: np.ndarray, corners: np.ndarray, size: int) -> np.ndarray:
     """The scan's edge repeats where it ends."""
     cubes = np.empty((len(corners), size, size, size), np.uint8)
     for cube, corner in zip(cubes, corners, strict=True):
-        if (corner >= 0).all() and (corner + size <= grey.shape).all():
-            cube[:] = grey[tuple(slice(start, start + size) for start in corner)]
+        if (corner >= 0).all() and (corner + size <= windowed.shape).all():
+            cube[:] = windowed[tuple(slice(start, start + size) for start in corner)]
         else:
-            cube[:] = grey[np.ix_(*np.clip(corner[:, None] + np.arange(size), 0, np.array(grey.shape)[:, None] - 1))]
+            cube[:] = windowed[
+                np.ix_(*np.clip(corner[:, None] + np.arange(size), 0, np.array(windowed.shape)[:, None] - 1))
+            ]
     return cubes
 
 
-def _crops(grey: Patch, cells: Iterable[Cell]) -> np.ndarray:
+def _crops(windowed: Image, cells: Iterable[Cell]) -> np.ndarray:
     corners = (np.array(list(cells), int).reshape(-1, 3) * CELL - FIRST) * STRIDE
-    return _cubes(grey.values, corners, VERIFIER_CROP)[..., None]
+    return _cubes(windowed.values, corners, VERIFIER_CROP)[..., None]
 
 
 def _hottest(heat: np.ndarray) -> tuple[np.ndarray, float]:
@@ -46,13 +48,13 @@ def _hottest(heat: np.ndarray) -> tuple[np.ndarray, float]:
     return np.add(np.unravel_index(sure.argmax(), sure.shape), SURE.start), float(sure.max())
 
 
-def _settle(grey: Patch, cells: set[Cell], backend: Backend, floor: float) -> dict[Cell, np.ndarray]:
+def _settle(windowed: Image, cells: set[Cell], backend: Backend, floor: float) -> dict[Cell, np.ndarray]:
     """The cells in which the heat, followed uphill from each given one, comes to rest; each with its heat."""
-    last = (np.array(heat_grid(grey.grid).shape) - 1) // CELL
+    last = (np.array(heat_map_grid(windowed.grid).shape) - 1) // CELL
     heats: dict[Cell, np.ndarray] = {}
     uphill: dict[Cell, Cell] = {}
     while fresh := sorted(cells - set(heats)):
-        for cell, heat in zip(fresh, backend.infer("verifier", _crops(grey, fresh)), strict=True):
+        for cell, heat in zip(fresh, backend.infer("verifier", _crops(windowed, fresh)), strict=True):
             heats[cell] = heat
             index, logit = _hottest(heat)
             if logit >= floor:
@@ -65,14 +67,14 @@ def _settle(grey: Patch, cells: set[Cell], backend: Backend, floor: float) -> di
     return {cell: heats[cell] for cell in sorted(resting)}
 
 
-def verify(grey: Patch, proposals_mm: np.ndarray, backend: Backend, floor: float) -> tuple[np.ndarray, np.ndarray]:
+def verify(windowed: Image, proposals_mm: np.ndarray, backend: Backend, floor: float) -> tuple[np.ndarray, np.ndarray]:
     """The peaks near the proposals whose first view reaches a logit: their places in mm, and their logits."""
-    grid = heat_grid(grey.grid)
+    grid = heat_map_grid(windowed.grid)
     starts = {tuple(index // CELL for index in grid.nearest_voxel(point)) for point in proposals_mm}
-    settled = _settle(grey, starts, backend, floor)
+    settled = _settle(windowed, starts, backend, floor)
     if not settled:
         return np.empty((0, 3)), np.empty(0)
-    heats = infer_flipped(backend, "verifier", _crops(grey, settled), np.array(list(settled.values())))
+    heats = infer_flipped(backend, "verifier", _crops(windowed, settled), np.array(list(settled.values())))
     steps = np.argwhere(np.ones((3, 3, 3))) - 1
     places, logits = [], []
     for cell, heat in zip(settled, heats, strict=True):
@@ -83,13 +85,13 @@ def verify(grey: Patch, proposals_mm: np.ndarray, backend: Backend, floor: float
     return grid.to_mm(places), np.array(logits)
 
 
-def context_logits(grey: Patch, places_mm: np.ndarray, backend: Backend) -> np.ndarray:
+def context_logits(windowed: Image, places_mm: np.ndarray, backend: Backend) -> np.ndarray:
     """Whether what lies around each place speaks for a nodule, over the view and its mirror image."""
     width = CONTEXT_CROP * CONTEXT_POOLING
-    corners = np.rint(grey.grid.to_index(places_mm) - (width - 1) / 2).astype(int)
+    corners = np.rint(windowed.grid.to_index(places_mm) - (width - 1) / 2).astype(int)
     crops = np.empty((len(corners), *[CONTEXT_CROP] * 3, 1), np.uint8)
     for crop, corner in zip(crops, corners, strict=True):
-        cube = Patch(_cubes(grey.values, corner[None], width)[0], Grid.around(0, width))
+        cube = Image(_cubes(windowed.values, corner[None], width)[0], Grid.around(0, width))
         crop[..., 0] = pool(cube, CONTEXT_POOLING).values
     return np.asarray(backend.infer("context", np.concatenate([crops, np.flip(crops, 3)])).reshape(2, -1).mean(axis=0))
 

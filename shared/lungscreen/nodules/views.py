@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungscreen.imaging.resampling import resample_grey, resample_share, share_bytes
-from lungscreen.imaging.volume import Grid, Patch, Volume, as_point, bounding_box
+from lungscreen.imaging.resampling import resample_share, resample_windowed, share_bytes
+from lungscreen.imaging.volume import Grid, Image, Volume, as_point, bounding_box
 from lungscreen.nodules.outlining import centroid, mask_on
 
 CUBE = 40
@@ -20,10 +20,10 @@ FIELD_PER_WIDTH = 1.9
 @dataclass(frozen=True, eq=False)
 class NoduleView:
     surroundings: Volume  # the scan's own voxels
-    outline: Patch
+    outline: Image
 
     @classmethod
-    def cut(cls, volume: Volume, outline: Patch) -> NoduleView:
+    def cut(cls, volume: Volume, outline: Image) -> NoduleView:
         width = outline.grid.cropped(bounding_box(outline.values >= 0.5)).extent_mm.max()
         field = Grid.around(centroid(outline), 1, max(MIN_FIELD_MM, FIELD_PER_WIDTH * width))
         box = volume.grid.box_of(field)
@@ -38,18 +38,18 @@ class NoduleView:
     def training_cubes(self, center_mm: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Grey levels and shares at 1 mm, as a data folder holds them: the centre lies on voxel 20."""
         grid = Grid.around(np.subtract(center_mm, 0.5), CUBE)
-        return resample_grey(self.surroundings, grid).values, share_bytes(resample_share(self.outline, grid))
+        return resample_windowed(self.surroundings, grid).values, share_bytes(resample_share(self.outline, grid))
 
     def to_bytes(self) -> bytes:
-        return pack_patches(Patch(self.surroundings.hu, self.surroundings.grid), self.outline)
+        return pack_images(Image(self.surroundings.hu, self.surroundings.grid), self.outline)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> NoduleView:
-        surroundings, outline = unpack_patches(data)
+        surroundings, outline = unpack_images(data)
         return cls(Volume(surroundings.values, surroundings.grid), outline)
 
 
-def pack_patches(*patches: Patch) -> bytes:
+def pack_images(*patches: Image) -> bytes:
     """An .npz: each patch's values, and last their spacings and origins."""
     buffer = io.BytesIO()
     grids = np.array([(patch.grid.spacing_mm, patch.grid.origin_mm) for patch in patches])
@@ -57,10 +57,10 @@ def pack_patches(*patches: Patch) -> bytes:
     return buffer.getvalue()
 
 
-def unpack_patches(data: bytes) -> list[Patch]:
+def unpack_images(data: bytes) -> list[Image]:
     with np.load(io.BytesIO(data)) as archive:
         *arrays, grids = archive.values()
     return [
-        Patch(values, Grid(values.shape, as_point(spacing), as_point(origin)))
+        Image(values, Grid(values.shape, as_point(spacing), as_point(origin)))
         for values, (spacing, origin) in zip(arrays, grids, strict=True)
     ]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungscreen.imaging.volume import Patch, bounding_box
+from lungscreen.imaging.volume import Image, bounding_box
 
 NAMES = ("slice_share", "height", "left_right", "depth", "depth_in_slice", "slice_area")
 
@@ -11,7 +11,7 @@ NAMES = ("slice_share", "height", "left_right", "depth", "depth_in_slice", "slic
 class SliceProfile:
     """The lungs, slice by slice."""
 
-    def __init__(self, sides: Patch) -> None:
+    def __init__(self, sides: Image) -> None:
         self._lungs = sides.cropped(bounding_box(sides.values > 0))
         self._rows = np.count_nonzero(self._lungs.values, axis=2)
 

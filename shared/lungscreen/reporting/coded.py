@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from lungscreen.lung_rads.findings import CATEGORIES
+from lungscreen.guidelines.lung_rads.findings import CATEGORIES
 from lungscreen.records import Nodule, Result
+from lungscreen.records.words import LOBES, TYPES
 from lungscreen.reporting.content import report_content
-from lungscreen.reporting.words import LOBES, TYPES
 
 OURS = "99LUNGSCREEN"  # for concepts that have no public code
 

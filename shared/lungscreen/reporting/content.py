@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lungscreen.lung_rads.exam import CANCER_RISK_V1_1, MEANINGS, REASONS_FOR_0
-from lungscreen.lung_rads.findings import rank
+from lungscreen.guidelines.lung_rads.exam import CANCER_RISK_V1_1, MEANINGS, REASONS_FOR_0
+from lungscreen.guidelines.lung_rads.findings import rank
 from lungscreen.records import LungRads, Nodule, Result, Technique
-from lungscreen.reporting.words import FLAGS, LOBES, TYPES, graded, percent, percent_span, person_name, sentence
+from lungscreen.records.words import FLAGS, LOBES, TYPES, graded, percent, percent_span, person_name, sentence
 
 SCREENING_THICKNESS_MM = 2.5
 CLEAR_INTERIOR_MM, CLEAR_INTERIOR_SLICES = 10, 4  # a narrower nodule has lung blurred into its middle

@@ -11,12 +11,12 @@ from urllib.parse import quote
 from fhir.resources.R4B.bundle import Bundle
 
 from lungscreen.records import Nodule
+from lungscreen.records.words import name_groups, person_name
 from lungscreen.reporting import coded
 from lungscreen.reporting.attachments import PDF_LEFT_OUT, attached_pdf
 from lungscreen.reporting.coded import Amount, Code, Fact
 from lungscreen.reporting.content import report_content
 from lungscreen.reporting.issue import Issue
-from lungscreen.reporting.words import name_groups, person_name
 
 Json = dict[str, Any]
 TERMS = "http://terminology.hl7.org/CodeSystem"

@@ -7,11 +7,11 @@ from datetime import date
 
 import hl7
 
+from lungscreen.records.words import name_groups
 from lungscreen.reporting import coded
 from lungscreen.reporting.attachments import PDF_LEFT_OUT, attached_pdf
 from lungscreen.reporting.coded import Amount, Code, Fact
 from lungscreen.reporting.issue import Issue
-from lungscreen.reporting.words import name_groups
 
 STATUS = {"preliminary": "P", "final": "F", "amended": "C"}
 SCHEMES = {"RADLEX": "RadLex", "UMLS": "UML"}

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from lungscreen.errors import InputError
 from lungscreen.records import Result
+from lungscreen.records.words import person_name
 from lungscreen.reporting.rendering import fill_template
-from lungscreen.reporting.words import person_name
 
 
 def render_letter(result: Result, templates: Path | None = None) -> str:

@@ -4,11 +4,12 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image as Bitmap
+from PIL import ImageDraw, ImageFont
 
-from lungscreen.imagery import Imagery, Region
-from lungscreen.imaging.resampling import resample, resample_grey, resample_share
-from lungscreen.imaging.volume import Grid, Patch, as_point, bounding_box
+from lungscreen.imaging.resampling import resample, resample_share, resample_windowed
+from lungscreen.imaging.volume import Grid, Image, as_point, bounding_box
+from lungscreen.nodules.imagery import Imagery, Region
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule
 
@@ -20,7 +21,7 @@ OUTLINE, LONG_AXIS, SHORT_AXIS, LABEL = (255, 205, 40), (230, 40, 40), (0, 140, 
 PLANES = {"Axial": (2, "R", "A"), "Coronal": (1, "R", "H"), "Sagittal": (0, "A", "H")}
 
 
-def _png(image: Image.Image) -> bytes:
+def _png(image: Bitmap.Image) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=2)
     return buffer.getvalue()
@@ -30,18 +31,18 @@ def _write(draw: ImageDraw.ImageDraw, at: tuple[float, float], text: str, anchor
     draw.text(at, text, LABEL, ImageFont.load_default(size), anchor, stroke_width=1, stroke_fill=(0, 0, 0))
 
 
-def _plane(nodule: Nodule, view: NoduleView, name: str) -> Image.Image:
+def _plane(nodule: Nodule, view: NoduleView, name: str) -> Bitmap.Image:
     normal, left, top = PLANES[name]
     pixel_mm = max(44.0, 1.7 * nodule.long_mm) / PIXELS
     origin, counts = np.array(nodule.center_mm) - (PIXELS - 1) / 2 * pixel_mm, [PIXELS] * 3
     origin[normal], counts[normal] = nodule.long_axis_mm[0][2] if name == "Axial" else nodule.center_mm[normal], 1
     grid = Grid(tuple(counts[::-1]), as_point(pixel_mm), as_point(origin))
-    hu = resample(Patch(view.surroundings.hu, view.surroundings.grid), grid).squeeze()
+    hu = resample(Image(view.surroundings.hu, view.surroundings.grid), grid).squeeze()
     inside = resample_share(view.outline, grid).squeeze() >= 0.5
     rgb = np.repeat(np.interp(hu, LUNG_WINDOW_HU, (0, 255)).astype(np.uint8)[..., None], 3, axis=2)
     beside = np.logical_or.reduce([np.roll(inside, step, axis) for step in (-1, 1) for axis in (0, 1)])
     rgb[beside != inside] = OUTLINE
-    image = Image.fromarray(rgb if name == "Axial" else rgb[::-1])
+    image = Bitmap.fromarray(rgb if name == "Axial" else rgb[::-1])
 
     draw = ImageDraw.Draw(image)
     if name == "Axial":
@@ -57,14 +58,14 @@ def _plane(nodule: Nodule, view: NoduleView, name: str) -> Image.Image:
 
 def key_images(nodule: Nodule, view: NoduleView) -> bytes:
     """Three planes side by side, with the outline; the axial one is the slice where the axes were measured."""
-    strip = Image.new("RGB", (3 * PIXELS + 2 * GAP, PIXELS), LABEL)
+    strip = Bitmap.new("RGB", (3 * PIXELS + 2 * GAP, PIXELS), LABEL)
     for index, name in enumerate(PLANES):
         strip.paste(_plane(nodule, view, name), (index * (PIXELS + GAP), 0))
     return _png(strip)
 
 
-def captioned(picture: Image.Image, *lines: str) -> Image.Image:
-    page = Image.new("RGB", (picture.width, picture.height + 20 * len(lines) + 2 * GAP))
+def captioned(picture: Bitmap.Image, *lines: str) -> Bitmap.Image:
+    page = Bitmap.new("RGB", (picture.width, picture.height + 20 * len(lines) + 2 * GAP))
     page.paste(picture)
     for index, line in enumerate(lines):
         _write(ImageDraw.Draw(page), (GAP, picture.height + GAP + 20 * index), line, "la")
@@ -75,12 +76,14 @@ def overview(region: Region, nodules: Sequence[Nodule]) -> bytes:
     """The lungs from the front, with each nodule's number."""
     lungs = region.sides.cropped(bounding_box(region.sides.values > 0, margin=4))
     inside = lungs.values > 0
-    density = (np.minimum(resample_grey(region.volume, lungs.grid).values, 150) * inside).sum(axis=1, dtype=np.float32)
+    density = (np.minimum(resample_windowed(region.volume, lungs.grid).values, 150) * inside).sum(
+        axis=1, dtype=np.float32
+    )
     depth = inside.sum(axis=1)
     shade = np.clip(density / (depth + 6) * 2.2 + 0.35 * depth, 0, 255)
     scale = 2 * PIXELS / max(shade.shape)
     size = round(shade.shape[1] * scale), round(shade.shape[0] * scale)
-    image = Image.fromarray(shade[::-1].astype(np.uint8)).resize(size, Image.Resampling.BICUBIC).convert("RGB")
+    image = Bitmap.fromarray(shade[::-1].astype(np.uint8)).resize(size, Bitmap.Resampling.BICUBIC).convert("RGB")
     draw = ImageDraw.Draw(image)
     for nodule in nodules:
         z, _, x = (lungs.grid.to_index(nodule.center_mm) + 0.5) * scale

@@ -14,7 +14,7 @@ import typst
 from jinja2.sandbox import SandboxedEnvironment
 
 from lungscreen.errors import InputError
-from lungscreen.imagery import Imagery
+from lungscreen.nodules.imagery import Imagery
 from lungscreen.records import Result
 from lungscreen.reporting.content import report_content
 from lungscreen.reporting.pictures import draw_pictures

@@ -2,7 +2,7 @@
 
 import math
 
-from lungscreen.records import Span
+from lungscreen.records import Interval
 from lungscreen.risk.screens import RiskNodule, Screen
 
 UNKNOWN_AGE = (50, 80)  # the ages at which people are screened
@@ -14,7 +14,7 @@ def _yes_no(fact: bool | None, weight: float) -> tuple[float, ...]:
     return (0.0, weight) if fact is None else (weight * fact,)
 
 
-def brock(screen: Screen, nodule: RiskNodule) -> Span:
+def brock(screen: Screen, nodule: RiskNodule) -> Interval:
     """The probability that the nodule is cancer; each unknown fact widens it to a span."""
     ages = UNKNOWN_AGE if screen.age is None else (screen.age,)
     sizes = (nodule.long_mm,) if nodule.long_mm else UNKNOWN_SIZE_MM
@@ -30,8 +30,8 @@ def brock(screen: Screen, nodule: RiskNodule) -> Span:
         _yes_no(nodule.margin and nodule.margin == "spiculated", 0.7729),
     ]
     low, high = (1 / (1 + math.exp(-max(sum(map(end, terms)), -50))) for end in (min, max))
-    return Span(low=round(low, 6), high=round(high, 6))
+    return Interval(low=round(low, 6), high=round(high, 6))
 
 
-def highest(spans: list[Span]) -> Span | None:
-    return Span(low=max(span.low for span in spans), high=max(span.high for span in spans)) if spans else None
+def highest(spans: list[Interval]) -> Interval | None:
+    return Interval(low=max(span.low for span in spans), high=max(span.high for span in spans)) if spans else None

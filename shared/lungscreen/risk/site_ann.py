@@ -6,7 +6,7 @@ from typing import get_args
 
 from lungscreen.records import OtherFinding
 from lungscreen.risk.screens import Screen
-from lungscreen.tables import Row
+from lungscreen.tables.rows import Row
 
 UNKNOWN = -1.0  # the network puts the site's mean in its place
 SIZES = ("solid_mm", "part_solid_mm", "non_solid_mm", "calcified_mm", "fat_mm")

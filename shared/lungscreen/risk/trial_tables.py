@@ -9,11 +9,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal, get_args
 
-from lungscreen.patients import SEXES
 from lungscreen.records import Location, NoduleType
 from lungscreen.risk.screens import RiskNodule, Screen
 from lungscreen.risk.site_ann import EXTRA_COLUMNS, read_facts
-from lungscreen.tables import NUMBER, Row, read_table
+from lungscreen.tables.patients import SEXES
+from lungscreen.tables.rows import NUMBER, Row, read_table
 
 Key = tuple[str, int]
 GROUPED_DIGITS = re.compile(r"\d{1,3}([,. ']\d{3})+", re.ASCII)

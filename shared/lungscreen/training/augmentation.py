@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from lungscreen.imaging.resampling import GREY_PER_HU
+from lungscreen.imaging.resampling import LEVELS_PER_HU
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.cubes import CUBE_CENTER
 
@@ -94,17 +94,19 @@ def reslice(values: np.ndarray, thickness: float, phase: float) -> np.ndarray:
     return np.tensordot(mix.astype(np.float32), values, 1)
 
 
-def rescan(rng: np.random.Generator, grey: np.ndarray, strength: float = 1.0, voxel_mm: float = 1.0) -> np.ndarray:
+def rescan(rng: np.random.Generator, windowed: np.ndarray, strength: float = 1.0, voxel_mm: float = 1.0) -> np.ndarray:
     """The crop as another scanner might show it."""
     if rng.random() < 0.25 * strength:
-        grey = reslice(grey, max(rng.triangular(1.5, 2.0, 5.0) / voxel_mm, 1.0), rng.random())
+        windowed = reslice(windowed, max(rng.triangular(1.5, 2.0, 5.0) / voxel_mm, 1.0), rng.random())
     if rng.random() < 0.6 * strength:
-        blur = _blur_matrix(grey.shape[-1], rng.uniform(0.6, 1.0) / min(voxel_mm, 1.0))
-        grey = grey + rng.uniform(-0.8, 1.5) * (grey - blur @ grey @ blur.T)
-    grey = grey * np.float32(1 + rng.normal(0, 0.03 * strength)) + np.float32(rng.normal(0, 3 * strength))
+        blur = _blur_matrix(windowed.shape[-1], rng.uniform(0.6, 1.0) / min(voxel_mm, 1.0))
+        windowed = windowed + rng.uniform(-0.8, 1.5) * (windowed - blur @ windowed @ blur.T)
+    windowed = windowed * np.float32(1 + rng.normal(0, 0.03 * strength)) + np.float32(rng.normal(0, 3 * strength))
     if rng.random() < 0.55 * strength:
         bank = _noise_bank()
-        corner = rng.integers(0, bank.shape[1] - np.array(grey.shape))
-        noise = bank[rng.integers(len(bank))][tuple(slice(c, c + n) for c, n in zip(corner, grey.shape, strict=True))]
-        grey = grey + noise * np.float32(min(rng.exponential(45), 160) * GREY_PER_HU)
-    return np.clip(grey, 0, 255, dtype=np.float32)
+        corner = rng.integers(0, bank.shape[1] - np.array(windowed.shape))
+        noise = bank[rng.integers(len(bank))][
+            tuple(slice(c, c + n) for c, n in zip(corner, windowed.shape, strict=True))
+        ]
+        windowed = windowed + noise * np.float32(min(rng.exponential(45), 160) * LEVELS_PER_HU)
+    return np.clip(windowed, 0, 255, dtype=np.float32)

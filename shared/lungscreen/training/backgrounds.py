@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungscreen.anatomy.morphology import dilate, erode
-from lungscreen.imaging.resampling import grey_of, pool, resample_labels
-from lungscreen.imaging.volume import Patch, bounding_box
-from lungscreen.inference.heat import Network, heat_map, peaks
+from lungscreen.imaging.morphology import dilate, erode
+from lungscreen.imaging.resampling import pool, resample_labels, window
+from lungscreen.imaging.volume import Image, bounding_box
+from lungscreen.inference.heat_maps import Network, heat_map, peaks
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import reslice
 from lungscreen.training.chests.labelled import LabelledChest
@@ -23,8 +23,8 @@ AERATED_HU = -600
 class Background:
     """One scan at one voxel size."""
 
-    grey: Patch
-    region: Patch  # in or near the lungs, and clear of all that may be a nodule
+    windowed: Image
+    region: Image  # in or near the lungs, and clear of all that may be a nodule
     marks: list[Mark]  # those that may be nodules
     anywhere: np.ndarray  # indices in the region
     aerated: np.ndarray  # indices where a nodule could lie
@@ -33,22 +33,22 @@ class Background:
 
     def cube(self, index: np.ndarray) -> np.ndarray:
         box = tuple(slice(at - CUBE // 2, at + CUBE // 2) for at in index)
-        return self.grey.values[box].copy()
+        return self.windowed.values[box].copy()
 
     def marks_in_cube(self, index: np.ndarray) -> np.ndarray:
         """Rows of z, y, x and diameter, in the cube's voxels. Sizes are rough, so they are taken generously."""
-        grid = self.grey.grid
+        grid = self.windowed.grid
         places = grid.to_index(np.reshape([mark.center_mm for mark in self.marks], (-1, 3))) - index
         sizes = np.array([1.3 * mark.diameter_mm / grid.spacing_mm[0] for mark in self.marks])
         near = np.abs(places).max(axis=1) < (CUBE + sizes) / 2
         return np.column_stack([places[near] + CUBE / 2, sizes[near]])
 
     def mine(self, rng: np.random.Generator, network: Network) -> None:
-        values, voxel_mm = self.grey.values, self.grey.grid.spacing_mm[0]
+        values, voxel_mm = self.windowed.values, self.windowed.grid.spacing_mm[0]
         if rng.random() < 0.3:
             values = reslice(values, max(rng.uniform(1.5, 3.0) / voxel_mm, 1), rng.random())
-        positions, _ = peaks(heat_map(Patch(values, self.grey.grid), self.region, network), floor=-6.0)
-        found = np.rint(self.grey.grid.to_index(positions[: MISTAKES_KEPT // int(voxel_mm)]))
+        positions, _ = peaks(heat_map(Image(values, self.windowed.grid), self.region, network), floor=-6.0)
+        found = np.rint(self.windowed.grid.to_index(positions[: MISTAKES_KEPT // int(voxel_mm)]))
         if len(found):
             self.mistakes = found.astype(int)
 
@@ -58,23 +58,23 @@ class Background:
 
 
 def background_of(chest: LabelledChest, voxel_mm: int) -> Background:
-    grey = pool(chest.grey, voxel_mm) if voxel_mm > 1 else chest.grey
+    windowed = pool(chest.windowed, voxel_mm) if voxel_mm > 1 else chest.windowed
     coarse, lungs = chest.labels.grid, chest.lungs
     clear = ~chest.near_marks(coarse, MARK_MARGIN_MM * voxel_mm, "tumour", "nodule", "unsure")
     near = dilate(lungs, NEAR_THE_LUNGS * voxel_mm)
-    box = grey.grid.box_of(coarse.cropped(bounding_box(near)))
+    box = windowed.grid.box_of(coarse.cropped(bounding_box(near)))
     margin = CUBE // 2 + 2
-    grid = grey.grid.cropped(tuple(slice(part.start - margin, part.stop + margin) for part in box))
-    values = np.ascontiguousarray(resample_labels(grey, grid))
+    grid = windowed.grid.cropped(tuple(slice(part.start - margin, part.stop + margin) for part in box))
+    values = np.ascontiguousarray(resample_labels(windowed, grid))
 
     def on_grid(mask: np.ndarray) -> np.ndarray:
-        return np.pad(resample_labels(Patch(mask & clear, coarse), grey.grid.cropped(box)), margin)
+        return np.pad(resample_labels(Image(mask & clear, coarse), windowed.grid.cropped(box)), margin)
 
     def indices(mask: np.ndarray) -> np.ndarray:
         return (np.argwhere(mask[::2, ::2, ::2]) * 2).astype(np.int32)
 
-    region, is_air = on_grid(near), values < grey_of(AERATED_HU)
+    region, is_air = on_grid(near), values < window(AERATED_HU)
     anywhere, aerated = indices(region), indices(on_grid(lungs) & is_air)
     pleural = indices(on_grid(lungs & ~erode(lungs, 2 * voxel_mm)) & is_air)
     marks = [mark for mark in chest.marks if mark.kind != "not_nodule"]
-    return Background(Patch(values, grid), Patch(region, grid), marks, anywhere, aerated, pleural, anywhere)
+    return Background(Image(values, grid), Image(region, grid), marks, anywhere, aerated, pleural, anywhere)

@@ -7,9 +7,9 @@ from lungscreen.errors import InputError
 from lungscreen.inference.repository import newest_model_file
 from lungscreen.training.classifying import Design
 from lungscreen.training.export import export
-from lungscreen.training.job import WEIGHTS, Job, baseline_repository
 from lungscreen.training.probe import with_probe
 from lungscreen.training.recipes import anatomy, ann, context, ct2rep, finder, fissures, hsnet, outliner, sccnn
+from lungscreen.training.run import WEIGHTS, TrainingRun, baseline_repository
 
 # In the order to train them: the context network learns from the finder's mistakes, and the
 # classifiers from the outliner's outlines.
@@ -38,19 +38,19 @@ def check_name(name: str) -> None:
         raise InputError(f"there is no model {name!r}; choose from {', '.join((*SHIPPED, *BASELINES))}")
 
 
-def train(name: str, job: Job) -> Path:
+def train(name: str, run: TrainingRun) -> Path:
     """Train a model and export it. A baseline goes to the work folder, where `lungscreen evaluate` finds it."""
     model = name.partition("-")[0]
-    if job.start_from and job.start_from.is_dir():
-        job = replace(job, start_from=newest_model_file(job.start_from, model).with_name(WEIGHTS))
+    if run.start_from and run.start_from.is_dir():
+        run = replace(run, start_from=newest_model_file(run.start_from, model).with_name(WEIGHTS))
     if model in ("finder", "verifier"):
-        network = finder.train(job, name)
+        network = finder.train(run, name)
     elif model in ("hsnet", "sccnn"):
         recipe = hsnet if model == "hsnet" else sccnn
-        network = recipe.train(job, name, BASELINES.get(name, Design()))
+        network = recipe.train(run, name, BASELINES.get(name, Design()))
         if name in SHIPPED:
-            network, probe = with_probe(job, name, network, recipe.SIGHT)
-            return export(model, network, job, probe)
+            network, probe = with_probe(run, name, network, recipe.SIGHT)
+            return export(model, network, run, probe)
     else:
-        network = PLAIN_RECIPES[model](job)
-    return export(model, network, job if name in SHIPPED else replace(job, models=baseline_repository(job.work, name)))
+        network = PLAIN_RECIPES[model](run)
+    return export(model, network, run if name in SHIPPED else replace(run, models=baseline_repository(run.work, name)))

@@ -8,11 +8,11 @@ import numpy as np
 from keras import ops
 
 from lungscreen.training import ratings
-from lungscreen.training.fitting import Batch, cyclic, fit
-from lungscreen.training.job import Job
+from lungscreen.training.fitting import Minibatch, cyclic, fit
 from lungscreen.training.layers import Tensor
 from lungscreen.training.optimizers import KernelMuon
 from lungscreen.training.outlined import Outlined, load_outlined, load_per_reader
+from lungscreen.training.run import TrainingRun
 
 BATCH = 32
 CYCLES = 8
@@ -41,13 +41,13 @@ def _loss(task_weights: np.ndarray) -> Callable[[Tensor, Tensor], Tensor]:
 
 def _batches(
     samples: Outlined, attributes: Sequence[str], sampler: Sampler, soft: bool
-) -> Callable[[np.random.Generator], Batch]:
+) -> Callable[[np.random.Generator], Minibatch]:
     table = samples.cubes.table
     targets = np.stack([(ratings.soft_labels if soft else ratings.labels)(table, name) for name in attributes], axis=1)
     truth = np.stack([np.nan_to_num(targets), ~np.isnan(targets)], axis=-1).astype(np.float32)
     odds = ratings.weights(table) / ratings.weights(table).sum()
 
-    def next_batch(rng: np.random.Generator) -> Batch:
+    def next_batch(rng: np.random.Generator) -> Minibatch:
         rows = rng.choice(len(table), BATCH, p=odds)
         return np.stack([sampler(rng, samples, row) for row in rows]), truth[rows]
 
@@ -55,7 +55,7 @@ def _batches(
 
 
 def train_classifier(
-    job: Job,
+    run: TrainingRun,
     name: str,
     design: Design,
     build: Callable[[], keras.Model],
@@ -66,14 +66,14 @@ def train_classifier(
     """The first attribute is malignancy."""
     loss = _loss(np.array([2.0] + [float(design.auxiliary)] * (len(attributes) - 1), np.float32))
     if not design.as_published:
-        batches = _batches(load_outlined(job, job.training_folds), attributes, sampler, soft=True)
+        batches = _batches(load_outlined(run, run.training_folds), attributes, sampler, soft=True)
         return fit(
-            job, name, build, loss, batches, steps, 2e-3, lambda: KernelMuon(weight_decay=0.4, global_clipnorm=5.0)
+            run, name, build, loss, batches, steps, 2e-3, lambda: KernelMuon(weight_decay=0.4, global_clipnorm=5.0)
         )
 
-    *learning, validation = job.training_folds
+    *learning, validation = run.training_folds
     load = load_per_reader if design.leaky else load_outlined
-    draw, rng = _batches(load(job, (validation,)), attributes, sampler, soft=False), np.random.default_rng(0)
+    draw, rng = _batches(load(run, (validation,)), attributes, sampler, soft=False), np.random.default_rng(0)
     held_out = [draw(rng) for _ in range(30)]
     snapshots: list[list[np.ndarray]] = []
 
@@ -81,8 +81,8 @@ def train_classifier(
         if step > steps // 2 and (steps - step) % max(steps // CYCLES, 1) == 0:
             snapshots.append(model.get_weights())
 
-    batches = _batches(load(job, tuple(learning)), attributes, sampler, soft=False)
-    model = fit(job, name, build, loss, batches, steps, 0.02, _sgd, lambda progress: cyclic(progress, CYCLES), snapshot)
+    batches = _batches(load(run, tuple(learning)), attributes, sampler, soft=False)
+    model = fit(run, name, build, loss, batches, steps, 0.02, _sgd, lambda progress: cyclic(progress, CYCLES), snapshot)
 
     def validation_loss(weights: list[np.ndarray]) -> float:
         model.set_weights(weights)

@@ -16,7 +16,7 @@ from lungscreen.inference.repository import model_files, own_calibration, shippe
 from lungscreen.inference.signatures import SIGNATURES, example_shape
 from lungscreen.inference.versions import INT8_FILE, MODEL_FILE, Calibration
 from lungscreen.training.cubes import load_cubes
-from lungscreen.training.job import PROBE, TRAINING_RECORD, WEIGHTS, Job
+from lungscreen.training.run import PROBE, TRAINING_RECORD, WEIGHTS, TrainingRun
 from lungscreen.training.slimming import with_fixed_shapes, without_idle_crops, write_int8
 
 TOLERANCE = 2e-3
@@ -51,14 +51,14 @@ def _check(name: str, network: keras.Model, path: Path) -> None:
         raise SetupError(f"the ONNX export of {name} does not give the trained network's answers")
 
 
-def add_int8(model_file: Path, job: Job) -> None:
+def add_int8(model_file: Path, run: TrainingRun) -> None:
     """Its ranges come from the training cubes. It is kept only if it finds the same peaks in them."""
-    cubes = load_cubes(job.data, job.training_folds).images[::4, ..., None]
+    cubes = load_cubes(run.data, run.training_folds).images[::4, ..., None]
     exact, target = Network(model_file), model_file.with_name(INT8_FILE)
     write_int8(model_file, target, np.array_split(cubes, -(-len(cubes) // 8)))
     peaks = [np.array([network(cube[None]).max() for cube in cubes]) for network in (exact, Network(target))]
     if (error := np.abs(peaks[0] - peaks[1]).mean()) > INT8_TOLERANCE:
-        job.log(f"in integers its logits move by {error:.2f}, so it will run in floating point")
+        run.log(f"in integers its logits move by {error:.2f}, so it will run in floating point")
         target.unlink()
 
 
@@ -68,23 +68,27 @@ def save_weights(network: keras.Model, model_file: Path) -> None:
 
 
 def export(
-    name: str, network: keras.Model, job: Job, probe: bytes | None = None, calibration: Calibration | None = None
+    name: str,
+    network: keras.Model,
+    run: TrainingRun,
+    probe: bytes | None = None,
+    calibration: Calibration | None = None,
 ) -> Path:
     """Write one version of a model, replacing any of that number. By default it keeps the newest one's calibration."""
-    earlier = model_files(job.models, name) or model_files(shipped_models(), name)
-    number = job.version or max(earlier, default=0) + 1
+    earlier = model_files(run.models, name) or model_files(shipped_models(), name)
+    number = run.version or max(earlier, default=0) + 1
     if calibration is None:
-        calibration = own_calibration(shipped_models(), name) | own_calibration(job.models, name)
-    with new_version(job.models, name, number) as folder:
+        calibration = own_calibration(shipped_models(), name) | own_calibration(run.models, name)
+    with new_version(run.models, name, number) as folder:
         path = folder / MODEL_FILE
         onnx.save(_to_onnx(name, network), path)
         _check(name, network, path)
         if name == "finder":
-            add_int8(path, job)
+            add_int8(path, run)
         write_calibration(folder, calibration)
         save_weights(network, path)
         if probe:
             (folder / PROBE).write_bytes(probe)
-        record = {"test_fold": job.test_fold}
+        record = {"test_fold": run.test_fold}
         (folder / TRAINING_RECORD).write_text(json.dumps(record) + "\n")
-    return job.models / name / str(number) / MODEL_FILE
+    return run.models / name / str(number) / MODEL_FILE

@@ -10,10 +10,10 @@ import keras
 import numpy as np
 
 from lungscreen.errors import InputError
-from lungscreen.training.job import Job
 from lungscreen.training.optimizers import KernelMuon
+from lungscreen.training.run import TrainingRun
 
-Batch = tuple[np.ndarray, np.ndarray]
+Minibatch = tuple[np.ndarray, np.ndarray]
 CHECKPOINT_EVERY = 500
 FINE_TUNING_RATE = 0.2
 
@@ -45,11 +45,11 @@ def as_network(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def fit(
-    job: Job,
+    run: TrainingRun,
     name: str,
     build: Callable[[], keras.Model],
     loss: Callable[[Any, Any], Any],
-    next_batch: Callable[[np.random.Generator], Batch],
+    next_batch: Callable[[np.random.Generator], Minibatch],
     steps: int,
     learning_rate: float = 3e-3,
     optimizer: Callable[[], keras.Optimizer] = lambda: KernelMuon(weight_decay=0.05, global_clipnorm=5.0),
@@ -58,30 +58,30 @@ def fit(
     precision: str | None = None,
 ) -> keras.Model:
     """Train, or go on from the checkpoint in the job's work folder. Returns the network in float32."""
-    steps = job.steps or steps
-    learning_rate *= FINE_TUNING_RATE if job.start_from else 1
+    steps = run.steps or steps
+    learning_rate *= FINE_TUNING_RATE if run.start_from else 1
     keras.utils.set_random_seed(sum(name.encode()))
     keras.mixed_precision.set_global_policy(precision or fastest_precision())
     model = build()
     keras.mixed_precision.set_global_policy("float32")
-    if job.start_from:
+    if run.start_from:
         try:
-            if job.start_from.suffix == ".npz":
-                model.set_weights(list(np.load(job.start_from).values()))
+            if run.start_from.suffix == ".npz":
+                model.set_weights(list(np.load(run.start_from).values()))
             else:
-                model.load_weights(job.start_from)
+                model.load_weights(run.start_from)
         except (OSError, ValueError) as error:
-            raise InputError(f"{job.start_from} does not hold weights of this {name}") from error
+            raise InputError(f"{run.start_from} does not hold weights of this {name}") from error
     model.compile(optimizer(), loss, jit_compile=keras.backend.backend() == "jax")
     model.optimizer.build(model.trainable_variables)
-    job.work.mkdir(parents=True, exist_ok=True)
-    checkpoint = job.checkpoint(name, steps)
+    run.work.mkdir(parents=True, exist_ok=True)
+    checkpoint = run.checkpoint(name, steps)
     if checkpoint.exists():
         model.load_weights(checkpoint)
 
     first = int(model.optimizer.iterations.numpy())
     if first:
-        job.log(f"{name}: going on from step {first} in {checkpoint}")
+        run.log(f"{name}: going on from step {first} in {checkpoint}")
     rng = np.random.default_rng([*name.encode(), first])
     losses, started = [], time.monotonic()
     for step in range(first + 1, steps + 1):
@@ -93,7 +93,7 @@ def fit(
             partial = checkpoint.with_name(f"partial-{checkpoint.name}")
             model.save_weights(partial)
             partial.replace(checkpoint)
-            job.log(f"{name}: step {step} of {steps}, loss {np.mean(losses):.4f}, {time.monotonic() - started:.0f} s")
+            run.log(f"{name}: step {step} of {steps}, loss {np.mean(losses):.4f}, {time.monotonic() - started:.0f} s")
             losses = []
 
     trained = build()

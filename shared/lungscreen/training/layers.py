@@ -7,8 +7,8 @@ from keras import layers
 Tensor = Any
 
 
-def scaled(grey: Tensor) -> Tensor:
-    return layers.Rescaling(1 / 80, -1.0)(grey)
+def scaled(windowed: Tensor) -> Tensor:
+    return layers.Rescaling(1 / 80, -1.0)(windowed)
 
 
 def conv(
@@ -31,9 +31,9 @@ def merge_up(coarse: Tensor, fine: Tensor) -> Tensor:
     return layers.ReLU()(layers.Conv3DTranspose(fine.shape[-1], 2, 2)(coarse) + fine)
 
 
-def u_net(grey: Tensor, widths: tuple[int, ...]) -> Tensor:
+def u_net(windowed: Tensor, widths: tuple[int, ...]) -> Tensor:
     """Features at half the input's resolution, with one level for each width."""
-    x = conv(conv(scaled(grey), widths[0], kernel=4, stride=2), widths[0])
+    x = conv(conv(scaled(windowed), widths[0], kernel=4, stride=2), widths[0])
     skips = []
     for width in widths[1:]:
         skips.append(x)

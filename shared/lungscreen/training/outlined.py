@@ -14,7 +14,7 @@ from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule
 from lungscreen.training.cubes import FOLDS, Cubes, load_cubes, per_reader
-from lungscreen.training.job import Job
+from lungscreen.training.run import TrainingRun
 
 
 def outline_cube(cubes: Cubes, row: int, backend: Backend) -> tuple[Nodule, NoduleView]:
@@ -31,33 +31,33 @@ class Outlined:
     nodules: list[Nodule]
 
 
-def _outline_fold(job: Job, fold: int, backend: Backend) -> Path:
+def _outline_fold(run: TrainingRun, fold: int, backend: Backend) -> Path:
     """Kept in the work folder for each outliner, since every classifier needs the same."""
-    path = job.work / f"outlined-{job.fingerprint(backend.version('outliner'), fold)}.npz"
+    path = run.work / f"outlined-{run.fingerprint(backend.version('outliner'), fold)}.npz"
     if not path.exists():
-        job.log(f"outlining fold {fold}")
-        cubes = load_cubes(job.data, (fold,))
+        run.log(f"outlining fold {fold}")
+        cubes = load_cubes(run.data, (fold,))
         found = [outline_cube(cubes, row, backend) for row in range(len(cubes))]
         outlines = [share_bytes(resample_share(view.outline, view.surroundings.grid)) for _, view in found]
-        job.work.mkdir(parents=True, exist_ok=True)
+        run.work.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial.npz")
         np.savez_compressed(partial, outlines=outlines, nodules=[nodule.model_dump_json() for nodule, _ in found])
         partial.replace(path)
     return path
 
 
-def load_outlined(job: Job, folds: tuple[int, ...]) -> Outlined:
+def load_outlined(run: TrainingRun, folds: tuple[int, ...]) -> Outlined:
     """With the outliner in the job's model repository."""
-    backend = LocalBackend(job.models)
-    archives = [dict(np.load(_outline_fold(job, fold, backend))) for fold in folds]
+    backend = LocalBackend(run.models)
+    archives = [dict(np.load(_outline_fold(run, fold, backend))) for fold in folds]
     nodules = [Nodule.model_validate_json(str(text)) for archive in archives for text in archive["nodules"]]
-    return Outlined(load_cubes(job.data, folds), np.concatenate([archive["outlines"] for archive in archives]), nodules)
+    return Outlined(load_cubes(run.data, folds), np.concatenate([archive["outlines"] for archive in archives]), nodules)
 
 
-def load_per_reader(job: Job, folds: tuple[int, ...]) -> Outlined:
+def load_per_reader(run: TrainingRun, folds: tuple[int, ...]) -> Outlined:
     """Folds of HSNet's paper's kind."""
-    whole = load_outlined(job, FOLDS)
-    samples = per_reader(job.data, whole.cubes.table)
+    whole = load_outlined(run, FOLDS)
+    samples = per_reader(run.data, whole.cubes.table)
     table = samples[samples["fold"].isin(folds)].reset_index(drop=True)
     rows = table["cube"].to_numpy()
     cubes = Cubes(table, whole.cubes.images[rows], whole.cubes.masks[rows])

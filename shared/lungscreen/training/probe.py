@@ -14,16 +14,16 @@ from safetensors.numpy import load_file, save
 from scipy import optimize, special
 
 from lungscreen.imaging.resampling import hu_of
-from lungscreen.imaging.volume import Patch, Volume
+from lungscreen.imaging.volume import Image, Volume
 from lungscreen.inference.repository import shipped_models
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule
 from lungscreen.training import ratings
 from lungscreen.training.augmentation import rescan
-from lungscreen.training.job import PROBE, Job
 from lungscreen.training.layers import Tensor
 from lungscreen.training.outlined import Outlined, load_outlined
 from lungscreen.training.resnet import RESNET_FEATURES, Weights, read_resnet, resnet_features
+from lungscreen.training.run import PROBE, TrainingRun
 from lungscreen.training.summaries import figures, waviness
 
 SHARE = 0.65  # of the mixed logit
@@ -55,15 +55,17 @@ def _observe(samples: Outlined, sight: Sight, extractor: keras.Model) -> np.ndar
     """Each nodule's features as it was scanned, and then as other scanners might show it."""
     rng = np.random.default_rng(0)
 
-    def seen(row: int, grey: np.ndarray) -> np.ndarray:
+    def seen(row: int, windowed: np.ndarray) -> np.ndarray:
         grid = samples.cubes.volume(row).grid
-        view = NoduleView(Volume(hu_of(grey), grid), Patch(samples.outlines[row] / np.float32(255), grid))
+        view = NoduleView(Volume(hu_of(windowed), grid), Image(samples.outlines[row] / np.float32(255), grid))
         return extractor.predict_on_batch(sight.inputs(samples.nodules[row], view).astype(np.float32)).mean(axis=0)
 
-    def scans(grey: np.ndarray) -> list[np.ndarray]:
-        return [grey, *(rescan(rng, grey.astype(np.float32)).round().astype(np.uint8) for _ in range(RESCANS))]
+    def scans(windowed: np.ndarray) -> list[np.ndarray]:
+        return [windowed, *(rescan(rng, windowed.astype(np.float32)).round().astype(np.uint8) for _ in range(RESCANS))]
 
-    return np.array([[seen(row, grey) for grey in scans(cube)] for row, cube in enumerate(samples.cubes.images)], float)
+    return np.array(
+        [[seen(row, windowed) for windowed in scans(cube)] for row, cube in enumerate(samples.cubes.images)], float
+    )
 
 
 def _link(answers: np.ndarray, truth: np.ndarray, start: np.ndarray, pull: float) -> np.ndarray:
@@ -98,14 +100,14 @@ def fit_head(features: np.ndarray, truth: np.ndarray, trust: np.ndarray, start: 
     return {"mean": start["mean"], "scale": start["scale"], "line": line, "link": link}
 
 
-def with_probe(job: Job, name: str, network: keras.Model, sight: Sight) -> tuple[keras.Model, bytes]:
+def with_probe(run: TrainingRun, name: str, network: keras.Model, sight: Sight) -> tuple[keras.Model, bytes]:
     """The network with a probe fitted beside it, and the probe's file. The network's weights stay its only ones."""
-    earlier = job.start_from and job.start_from.with_name(PROBE)
-    earlier = earlier if earlier and earlier.exists() and not job.resnet else None
+    earlier = run.start_from and run.start_from.with_name(PROBE)
+    earlier = earlier if earlier and earlier.exists() and not run.resnet else None
     # Version 1, since a checkout also holds the versions that its user trained.
-    resnet = read_resnet(job.resnet or earlier or shipped_models() / name / "1" / PROBE)
-    job.log(f"{name}: fitting the probe")
-    samples, crop = load_outlined(job, job.training_folds), keras.Input(network.input_shape[1:])
+    resnet = read_resnet(run.resnet or earlier or shipped_models() / name / "1" / PROBE)
+    run.log(f"{name}: fitting the probe")
+    samples, crop = load_outlined(run, run.training_folds), keras.Input(network.input_shape[1:])
     features, table = _features(crop, resnet, sight), samples.cubes.table
     truth = np.stack([ratings.soft_labels(table, attribute) for attribute in sight.attributes], axis=1)
     observed = _observe(samples, sight, keras.Model(crop, features))

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from lungscreen.inference import cuda  # noqa: F401  (it switches onnxruntime's telemetry off)
-from lungscreen.inference.signatures import Signature
+from lungscreen.inference.signatures import ModelSignature
 from lungscreen.inference.versions import SOURCE_KEY
 
 
@@ -26,7 +26,7 @@ def without_idle_crops(model: onnx.ModelProto) -> onnx.ModelProto:
     return onnx.utils.Extractor(model).extract_model(["input"], ["output"])
 
 
-def with_fixed_shapes(model: onnx.ModelProto, signature: Signature) -> onnx.ModelProto:
+def with_fixed_shapes(model: onnx.ModelProto, signature: ModelSignature) -> onnx.ModelProto:
     """Declares each size that the signature or ONNX Runtime knows: Triton's config must equal what that reports."""
     import onnxruntime
 

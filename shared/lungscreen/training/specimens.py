@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lungscreen.imaging.resampling import grey_of
+from lungscreen.imaging.resampling import window
 from lungscreen.nodules.masses import POOLINGS
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.backgrounds import Background, background_of
 from lungscreen.training.chests.labelled import training_chests
 from lungscreen.training.cubes import load_cubes
-from lungscreen.training.job import Job
+from lungscreen.training.run import TrainingRun
 from lungscreen.training.synthesis import (
     as_ground_glass,
     generate_nodule,
@@ -47,9 +47,9 @@ def draw(
 
 
 class Specimens:
-    def __init__(self, job: Job) -> None:
-        self.cubes = load_cubes(job.data, job.training_folds)
-        self.chests = training_chests(job)
+    def __init__(self, run: TrainingRun) -> None:
+        self.cubes = load_cubes(run.data, run.training_folds)
+        self.chests = training_chests(run)
         self.by_chest = [[background_of(chest, size) for size in (1, *POOLINGS[:2])] for chest in self.chests]
         self.fine = [sizes[0] for sizes in self.by_chest]
         self.coarse = [scan for sizes in self.by_chest for scan in sizes[1:]]
@@ -58,7 +58,7 @@ class Specimens:
             for scan in self.fine + self.coarse
             for mark in scan.marks
             if mark.is_lesion
-            and MARKED_VOXELS[0] <= mark.diameter_mm / scan.grey.grid.spacing_mm[0] <= MARKED_VOXELS[1]
+            and MARKED_VOXELS[0] <= mark.diameter_mm / scan.windowed.grid.spacing_mm[0] <= MARKED_VOXELS[1]
         ]
         table = self.cubes.table
         self._others = self.cubes.neighbours()
@@ -84,10 +84,10 @@ class Specimens:
         if not self._marked:
             return self.real(rng)
         scan, mark = self._marked[rng.integers(len(self._marked))]
-        index = np.array(scan.grey.grid.nearest_voxel(mark.center_mm))
+        index = np.array(scan.windowed.grid.nearest_voxel(mark.center_mm))
         others = scan.marks_in_cube(index)
         others = others[np.abs(others[:, :3] - CUBE / 2).max(axis=1) > 1]
-        return Specimen(scan.cube(index), None, mark.diameter_mm / scan.grey.grid.spacing_mm[0], others=others)
+        return Specimen(scan.cube(index), None, mark.diameter_mm / scan.windowed.grid.spacing_mm[0], others=others)
 
     def transplanted(self, rng: np.random.Generator, as_mass: bool) -> Specimen:
         row = rng.choice(self._large if as_mass else self._clear)
@@ -101,7 +101,7 @@ class Specimens:
         else:
             lung, diameter = self._lung(rng, rng.random() < 0.2), rng.uniform(9, 30)
             mask = (np.clip(0.5 - lump_distance(rng, diameter), 0, 1) * 255).astype(np.uint8)
-            image = transplant(lung.image, mask / 255 * grey_of(rng.uniform(-50, 60)), mask)
+            image = transplant(lung.image, mask / 255 * window(rng.uniform(-50, 60)), mask)
             solid = replace(lung, image=image, mask=mask, diameter=diameter)
         assert solid.mask is not None
         return replace(solid, image=hollowed(rng, solid.image, solid.mask))

@@ -3,7 +3,7 @@
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.imaging.resampling import grey_of
+from lungscreen.imaging.resampling import window
 from lungscreen.training.layers import Tensor
 
 LEVELS_HU = (-850, -700, -550, -350, -150, 0, 100, 180, 240, 285)
@@ -35,13 +35,13 @@ def _spread(inside: Tensor) -> list[Tensor]:
 
 def figures(crop: Tensor) -> Tensor:
     """From grey levels in the first channel and the outline in the second; further channels are constants."""
-    grey, inside = crop[..., :1], crop[..., 1:2] / 255
+    windowed, inside = crop[..., :1], crop[..., 1:2] / 255
     soft = _smoothed(inside)
     softer = _smoothed(_smoothed(soft))
     regions = ops.concatenate([ops.square(ops.square(soft)), inside, soft * (1 - soft), softer * (1 - soft)], axis=-1)
-    above = ops.sigmoid((grey - np.array([grey_of(hu) for hu in LEVELS_HU], np.float32)) / 4)
-    detail = [ops.abs(grey - _smoothed(grey)) / 20, ops.abs(inside - soft), ops.abs(inside - softer)]
-    brightest = ops.max(ops.concatenate([above * inside, grey * soft / 255], axis=-1), axis=SPACE)
+    above = ops.sigmoid((windowed - np.array([window(hu) for hu in LEVELS_HU], np.float32)) / 4)
+    detail = [ops.abs(windowed - _smoothed(windowed)) / 20, ops.abs(inside - soft), ops.abs(inside - softer)]
+    brightest = ops.max(ops.concatenate([above * inside, windowed * soft / 255], axis=-1), axis=SPACE)
     means = _means(ops.concatenate([above, *detail], axis=-1), regions)
     return ops.concatenate([means, brightest, *_spread(inside), ops.mean(crop, axis=SPACE) / 255], axis=-1)
 

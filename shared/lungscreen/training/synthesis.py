@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from lungscreen.imaging.resampling import grey_of
+from lungscreen.imaging.resampling import window
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.cubes import CUBE_CENTER
 
@@ -34,10 +34,10 @@ def generate_nodule(rng: np.random.Generator, background: np.ndarray, diameter: 
         return 0.5 - 0.5 * np.tanh(distance / (2 * softness))
 
     distance = ellipsoid_distance(rng, diameter, rng.uniform(0, 0.2))
-    solid_grey = grey_of(rng.uniform(-60, 100))
+    solid_grey = window(rng.uniform(-60, 100))
     density: np.ndarray | float = solid_grey
     if diameter > 6 and rng.random() < 0.45:
-        glass_grey = grey_of(rng.uniform(-700, -400))
+        glass_grey = window(rng.uniform(-700, -400))
         core = share(ellipsoid_distance(rng, diameter * rng.uniform(0.2, 0.7), 0.1)) * (rng.random() < 0.55)
         density = glass_grey + core * (solid_grey - glass_grey)
     image = background + share(distance) * np.maximum(density - background.astype(np.float32), 0)
@@ -47,12 +47,12 @@ def generate_nodule(rng: np.random.Generator, background: np.ndarray, diameter: 
 
 def plain_lung(rng: np.random.Generator) -> np.ndarray:
     """Featureless lung, at times beside a flat chest wall, as in a test object."""
-    grey = np.full((CUBE,) * 3, grey_of(rng.uniform(-950, -750)), np.float32)
+    windowed = np.full((CUBE,) * 3, window(rng.uniform(-950, -750)), np.float32)
     if rng.random() < 0.4:
         normal = Rotation.random(rng=rng).as_matrix()[0]
-        wall = np.clip((OFFSETS @ normal).reshape(grey.shape) - rng.uniform(3, 18), 0, 1)
-        grey += wall * (grey_of(40) - grey)
-    return grey.astype(np.uint8)
+        wall = np.clip((OFFSETS @ normal).reshape(windowed.shape) - rng.uniform(3, 18), 0, 1)
+        windowed += wall * (window(40) - windowed)
+    return windowed.astype(np.uint8)
 
 
 @cache
@@ -76,14 +76,14 @@ def hollowed(rng: np.random.Generator, image: np.ndarray, mask: np.ndarray) -> n
     depth = ndimage.distance_transform_edt(mask >= 128)
     wall = rng.uniform(1.5, max(0.7 * depth.max(), 1.6)) * np.exp(rng.uniform(0.1, 0.45) * ripple(rng))
     air = np.clip(0.7 * (depth - np.maximum(wall, 1.2)) + 0.3, 0, 1)
-    return (image + air * (grey_of(rng.uniform(-1000, -850)) - image)).astype(np.uint8)
+    return (image + air * (window(rng.uniform(-1000, -850)) - image)).astype(np.uint8)
 
 
 def as_ground_glass(rng: np.random.Generator, background: np.ndarray, share: np.ndarray) -> np.ndarray:
     """A haze of the given shape, from barely seen to plain, through which the vessels still show."""
     outline = ndimage.gaussian_filter(share.astype(np.float32), rng.uniform(0.5, 1.4), truncate=2.5)
     density = np.exp(rng.uniform(np.log(0.11), np.log(0.45))) * np.clip(1 + rng.uniform(0, 0.3) * ripple(rng), 0.2, 2)
-    return (background + outline * density * np.maximum(grey_of(0) - background, 0)).astype(np.uint8)
+    return (background + outline * density * np.maximum(window(0) - background, 0)).astype(np.uint8)
 
 
 def in_dense_lung(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
@@ -93,4 +93,4 @@ def in_dense_lung(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
         across = (OFFSETS @ Rotation.random(rng=rng).as_matrix()[0]).reshape(image.shape)
         density *= np.clip((across + rng.uniform(-4, 18)) / rng.uniform(2, 15) + 0.5, 0, 1)
     density *= 1 + rng.uniform(0, 0.06) * ripple(rng)
-    return (image + density * np.maximum(grey_of(0) - image, 0)).astype(np.uint8)
+    return (image + density * np.maximum(window(0) - image, 0)).astype(np.uint8)

@@ -7,13 +7,13 @@ from typing import get_args
 import numpy as np
 
 from lungscreen.errors import InputError
-from lungscreen.patients import SEXES
 from lungscreen.records import NoduleType
 from lungscreen.risk.ann_inputs import INPUTS, ann_inputs
 from lungscreen.risk.screens import RiskNodule, Screen
 from lungscreen.risk.site_ann import SITE_INPUTS, read_facts, scaled_facts
 from lungscreen.risk.trial_tables import ScreenRow, read_screens
-from lungscreen.tables import read_table
+from lungscreen.tables.patients import SEXES
+from lungscreen.tables.rows import read_table
 from lungscreen.training.cubes import fold_of
 
 OUTCOME = "cancer_1y"

@@ -41,7 +41,7 @@ LITTLE_ENDIAN = (
 )
 CAPTURE_CLASSES = (uid.SecondaryCaptureImageStorage, uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage)
 MAY_BE_LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K)
-Span = tuple[int, int]  # start and length, in bytes
+Interval = tuple[int, int]  # start and length, in bytes
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def _acquisition(dataset: pydicom.Dataset, index: int) -> str:
     return ".".join(filter(None, numbers))
 
 
-def read_frames(dataset: pydicom.Dataset, source: Source, pixels: Span | None = None) -> tuple[Frame, ...]:
+def read_frames(dataset: pydicom.Dataset, source: Source, pixels: Interval | None = None) -> tuple[Frame, ...]:
     count = int(plain(dataset, "NumberOfFrames") or 1)
     size = int(dataset[_tag("Rows")].value), int(dataset[_tag("Columns")].value)
     limits.check_voxels((count, *size))
@@ -217,7 +217,7 @@ def _read_until(stream: Any, is_the_end: Callable[[BaseTag, Any, int], bool]) ->
     return filereader.read_partial(stream, is_the_end, force=True)
 
 
-def _parse(stream: IO[bytes]) -> tuple[pydicom.Dataset, Span | None]:
+def _parse(stream: IO[bytes]) -> tuple[pydicom.Dataset, Interval | None]:
     elements, pixels = itertools.count(), None
 
     def is_the_end(tag: BaseTag, vr: Any, length: int) -> bool:
@@ -231,7 +231,7 @@ def _parse(stream: IO[bytes]) -> tuple[pydicom.Dataset, Span | None]:
     return _read_until(stream, is_the_end), pixels
 
 
-def read_header(stream: IO[bytes]) -> tuple[pydicom.Dataset, Span | None]:
+def read_header(stream: IO[bytes]) -> tuple[pydicom.Dataset, Interval | None]:
     """The data set up to its pixels, and where they lie if any follow."""
     stream.seek(0)
     start = stream.read(USUAL_HEADER_BYTES)
@@ -254,7 +254,7 @@ def _word(dataset: pydicom.Dataset, keyword: str) -> int | None:
     return int.from_bytes(value, "little") if isinstance(value, bytes) and len(value) == 2 else None
 
 
-def _plain_pixels(dataset: pydicom.Dataset, pixels: Span, size: tuple[int, int]) -> PlainPixels | None:
+def _plain_pixels(dataset: pydicom.Dataset, pixels: Interval, size: tuple[int, int]) -> PlainPixels | None:
     is_plain = plain(dataset.file_meta, "TransferSyntaxUID") in LITTLE_ENDIAN[:2] and pixels[1] == 2 * size[0] * size[1]
     bits, signed = _word(dataset, "BitsStored"), _word(dataset, "PixelRepresentation")
     if not is_plain or _word(dataset, "BitsAllocated") != 16 or not bits or bits > 16 or signed is None:

@@ -15,7 +15,7 @@ from lungscreen.imaging.dicom.headers import PARSE_ERRORS, Frame, frame_group, p
 from lungscreen.imaging.dicom.stacking import POSITION_TOLERANCE_MM, SAME_POSITION_MM, Stack
 from lungscreen.imaging.orientation import align_to_lps
 from lungscreen.imaging.sources import Source
-from lungscreen.imaging.volume import Grid, Patch, bounding_box
+from lungscreen.imaging.volume import Grid, Image, bounding_box
 
 
 class Segmentation:
@@ -67,7 +67,7 @@ class Segmentation:
             raise RefusedError("the segmentation has one slice, and no slice spacing")
         return least
 
-    def segment(self, number: int, scan: Grid | None = None) -> Patch:
+    def segment(self, number: int, scan: Grid | None = None) -> Image:
         """The scan's grid gives the step where the SEG itself leaves it open."""
         planes, normal, step_mm = self._planes[number], slice_normal(self._frames[0]), self._step_mm(scan)
         heights = np.array([frame.position for frame, _ in planes]) @ normal
@@ -87,5 +87,5 @@ class Segmentation:
         affine[:3, 3] += affine[:3, :3] @ [part.start for part in box]
         return align_to_lps(mask[box], affine, 0, order=0)
 
-    def segments(self) -> Iterator[tuple[int, Patch]]:
+    def segments(self) -> Iterator[tuple[int, Image]]:
         return ((number, self.segment(number)) for number in self.numbers)

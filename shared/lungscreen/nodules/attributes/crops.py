@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lungscreen.imaging.resampling import resample, resample_grey, resample_share
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.resampling import resample, resample_share, resample_windowed
+from lungscreen.imaging.volume import Grid, Image
 from lungscreen.nodules.views import NoduleView
 
 
-def grey_and_outline(view: NoduleView, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+def image_and_outline(view: NoduleView, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """From 0 to 255, by way of 1 mm voxels as in training: a sharper picture or outline reads as a rougher nodule."""
     cube = Grid.around(np.round(grid.center_mm), 2 * int(grid.extent_mm[0] / 2) + 5)
-    grey = resample(resample_grey(view.surroundings, cube), grid)
-    return grey, 255 * resample(Patch(resample_share(view.outline, cube), cube), grid)
+    windowed = resample(resample_windowed(view.surroundings, cube), grid)
+    return windowed, 255 * resample(Image(resample_share(view.outline, cube), cube), grid)

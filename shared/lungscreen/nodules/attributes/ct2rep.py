@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from lungscreen.imaging.resampling import hu_of, resample_grey
+from lungscreen.imaging.resampling import hu_of, resample_windowed
 from lungscreen.imaging.volume import Grid, Volume
 from lungscreen.inference.backend import Backend
 from lungscreen.nodules.views import NoduleView
@@ -22,7 +22,7 @@ def standard_radiomics(nodule: Nodule, view: NoduleView) -> dict[str, float]:
     """The 107 features on 1 mm voxels clipped at +300 HU: alike across scanners, and as CT2Rep learnt them."""
     grid = Grid.around(nodule.center_mm, 2 * int(view.outline.grid.extent_mm.max()) + 3)
     grid = grid.cropped(grid.box_of(view.outline.grid))
-    cube = Volume.from_array(hu_of(resample_grey(view.surroundings, grid).values), 1.0, grid.origin_mm)
+    cube = Volume.from_array(hu_of(resample_windowed(view.surroundings, grid).values), 1.0, grid.origin_mm)
     return features.radiomics_features(cube, view.mask(grid))
 
 

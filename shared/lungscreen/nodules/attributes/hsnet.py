@@ -6,7 +6,7 @@ from lungscreen.imaging.volume import Grid
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import FLIPS, sigmoid
 from lungscreen.inference.signatures import HSNET_CROP
-from lungscreen.nodules.attributes.crops import grey_and_outline
+from lungscreen.nodules.attributes.crops import image_and_outline
 from lungscreen.nodules.outlining import voxel_for
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import HsnetScores, Nodule
@@ -26,7 +26,7 @@ def size_level(mean_mm: float) -> float:
 def hsnet_inputs(nodule: Nodule, view: NoduleView) -> np.ndarray:
     """The crop and its mirror images."""
     grid = Grid.around(nodule.center_mm, HSNET_CROP, crop_voxel_mm(nodule.long_mm))
-    crop = np.stack([*grey_and_outline(view, grid), np.full(grid.shape, size_level(nodule.mean_mm))], axis=-1)
+    crop = np.stack([*image_and_outline(view, grid), np.full(grid.shape, size_level(nodule.mean_mm))], axis=-1)
     return np.concatenate([np.flip(crop[None], axes) for axes in FLIPS]).round().astype(np.uint8)
 
 

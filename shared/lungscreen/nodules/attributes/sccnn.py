@@ -3,11 +3,11 @@
 import numpy as np
 
 from lungscreen.imaging.resampling import resample_oblique
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.volume import Grid, Image
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import sigmoid
 from lungscreen.inference.signatures import SCCNN_ATTENTION, SCCNN_SLAB
-from lungscreen.nodules.attributes.crops import grey_and_outline
+from lungscreen.nodules.attributes.crops import image_and_outline
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule, SccnnScores
 
@@ -32,10 +32,10 @@ def slab_voxel_mm(long_mm: float) -> float:
     return max(long_mm / WIDEST_MM, 1.0)
 
 
-def cut_slabs(grey: np.ndarray, outline: np.ndarray, views: np.ndarray = VIEWS) -> np.ndarray:
+def cut_slabs(windowed: np.ndarray, outline: np.ndarray, views: np.ndarray = VIEWS) -> np.ndarray:
     """A slab through the middle of both cubes for each view; none reaches their edge."""
     grid, middle = Grid.around((0, 0, 0), CUBE), (np.array(SCCNN_SLAB) - 1) / 2
-    cubes = [Patch(cube.astype(np.float32), grid) for cube in (grey, outline)]
+    cubes = [Image(cube.astype(np.float32), grid) for cube in (windowed, outline)]
 
     def slab(steps: np.ndarray) -> np.ndarray:
         return np.stack([resample_oblique(cube, -(middle @ steps)[None], steps, SCCNN_SLAB)[0] for cube in cubes], -1)
@@ -44,7 +44,7 @@ def cut_slabs(grey: np.ndarray, outline: np.ndarray, views: np.ndarray = VIEWS) 
 
 
 def sccnn_inputs(nodule: Nodule, view: NoduleView) -> np.ndarray:
-    cubes = grey_and_outline(view, Grid.around(nodule.center_mm, CUBE, slab_voxel_mm(nodule.long_mm)))
+    cubes = image_and_outline(view, Grid.around(nodule.center_mm, CUBE, slab_voxel_mm(nodule.long_mm)))
     return cut_slabs(*cubes).round().astype(np.uint8)
 
 

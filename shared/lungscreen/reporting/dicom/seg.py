@@ -11,7 +11,7 @@ from pydicom.sr.codedict import codes
 from scipy import ndimage
 
 from lungscreen.imaging.dicom.stacking import Stack
-from lungscreen.imaging.volume import Box, Patch
+from lungscreen.imaging.volume import Box, Image
 from lungscreen.nodules.outlining import centroid
 from lungscreen.records import Nodule
 from lungscreen.reporting import coded
@@ -42,7 +42,7 @@ def stack_indices(stack: Stack, points_mm: np.ndarray) -> np.ndarray:
     return (points_mm - stack.affine[:3, 3]) @ np.linalg.inv(stack.affine[:3, :3]).T
 
 
-def _on_source(outline: Patch, stack: Stack) -> SourceMask:
+def _on_source(outline: Image, stack: Stack) -> SourceMask:
     """The outline in the scanner's own voxels, whatever their order or tilt; never empty."""
     corners = outline.grid.to_mm(np.argwhere(np.ones((2, 2, 2))) * (np.array(outline.grid.shape) + 1) - 1)
     reach, last = stack_indices(stack, corners), np.array([len(stack.frames), *stack.frames[0].size]) - 1

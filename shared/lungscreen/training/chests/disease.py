@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.anatomy.morphology import dilate, erode
 from lungscreen.anatomy.organs import ANATOMY_VOXEL_MM, LUNGS, Organ
-from lungscreen.imaging.resampling import GREY_PER_HU, grey_of, resample, share_bytes
+from lungscreen.imaging.morphology import dilate, erode
+from lungscreen.imaging.resampling import LEVELS_PER_HU, resample, share_bytes, window
 from lungscreen.imaging.volume import Box, Grid
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import random_view
 from lungscreen.training.chests.labelled import LabelledChest
-from lungscreen.training.chests.scenes import Scene, ripple
+from lungscreen.training.chests.scenes import SyntheticChest, ripple
 from lungscreen.training.cubes import Cubes
 
 MASS_MM = (11.0, 120.0)
@@ -39,7 +39,7 @@ def real_tumours(cubes: Cubes, chests: Sequence[LabelledChest]) -> list[Tumour]:
     for chest in chests:
         for mark in (mark for mark in chest.marks if mark.kind == "tumour" and mark.diameter_mm >= 20):
             grid = Grid.around(mark.center_mm, CUBE, mark.diameter_mm / TUMOUR_VOXELS)
-            image, mask = resample(chest.grey, grid), resample(chest.lesions, grid) / 255
+            image, mask = resample(chest.windowed, grid), resample(chest.lesions, grid) / 255
             tumours += [Tumour(image.astype(np.uint8), share_bytes(mask), TUMOUR_VOXELS)] * 8
     return tumours
 
@@ -49,7 +49,9 @@ def _random_voxel(rng: np.random.Generator, mask: np.ndarray) -> np.ndarray | No
     return np.array(np.unravel_index(rng.choice(members), mask.shape)) if len(members) else None
 
 
-def _distance_mm(scene: Scene, voxel: np.ndarray, stretch: Sequence[float] | np.ndarray = (1, 1, 1)) -> np.ndarray:
+def _distance_mm(
+    scene: SyntheticChest, voxel: np.ndarray, stretch: Sequence[float] | np.ndarray = (1, 1, 1)
+) -> np.ndarray:
     parts = zip(scene.axes, voxel * ANATOMY_VOXEL_MM, stretch, strict=True)
     return np.sqrt(sum(((axis - np.float32(at)) / np.float32(by)) ** 2 for axis, at, by in parts))
 
@@ -58,10 +60,12 @@ def _within(distance_mm: np.ndarray, radius_mm: float, edge_mm: float = ANATOMY_
     return np.clip(0.5 + (np.float32(radius_mm) - distance_mm) / np.float32(edge_mm), 0, 1)
 
 
-def _fill_lung(scene: Scene, share: np.ndarray, lungs: np.ndarray, grey: np.ndarray | float, box: Box = ()) -> None:
+def _fill_lung(
+    scene: SyntheticChest, share: np.ndarray, lungs: np.ndarray, windowed: np.ndarray | float, box: Box = ()
+) -> None:
     """Also the voxels that the pleura runs through, or a dark seam would give the paste away."""
     reach = dilate(lungs, 1) & (scene.labels[box] != Organ.AIRWAY) & (scene.labels[box] != Organ.OUTSIDE)
-    scene.grey[box] += share * reach * np.maximum(grey - scene.grey[box], 0)
+    scene.windowed[box] += share * reach * np.maximum(windowed - scene.windowed[box], 0)
 
 
 def _tumour_at_size(rng: np.random.Generator, tumour: Tumour, diameter_mm: float) -> tuple[np.ndarray, np.ndarray]:
@@ -76,20 +80,20 @@ def _tumour_at_size(rng: np.random.Generator, tumour: Tumour, diameter_mm: float
     def halved(values: np.ndarray) -> np.ndarray:
         return np.asarray(sum(values[z::2, y::2, x::2] for z, y, x in np.ndindex(2, 2, 2)) / np.float32(8))
 
-    tissue = np.float32(grey_of(rng.triangular(-10, 35, 110)))
+    tissue = np.float32(window(rng.triangular(-10, 35, 110)))
     if rng.random() < 0.3:
         return np.minimum(halved(view.sample(tumour.image)[0]) * np.float32(1.05), tissue), halved(mask)
     return np.full((size,) * 3, tissue), halved(mask)
 
 
-def add_mass(rng: np.random.Generator, scene: Scene, tumours: Sequence[Tumour]) -> None:
+def add_mass(rng: np.random.Generator, scene: SyntheticChest, tumours: Sequence[Tumour]) -> None:
     """Anywhere in a lung, and often centred on the wall, the diaphragm or the mediastinum. Some are hollow."""
     lungs = scene.lungs
     center = _random_voxel(rng, lungs & ~erode(lungs, 2) if rng.random() < 0.5 else lungs)
     if center is None:
         return
     diameter = float(np.exp(rng.uniform(*np.log(MASS_MM))))
-    grey, share = _tumour_at_size(rng, tumours[int(rng.integers(len(tumours)))], diameter)
+    windowed, share = _tumour_at_size(rng, tumours[int(rng.integers(len(tumours)))], diameter)
     if rng.random() < 0.3:  # a haze or spicules around it
         haze = ndimage.uniform_filter(share, 3) * np.clip(0.6 + 0.5 * ripple(rng, share.shape, 0.7), 0, 1)
     else:
@@ -98,18 +102,18 @@ def add_mass(rng: np.random.Generator, scene: Scene, tumours: Sequence[Tumour]) 
     box = tuple(slice(max(at, 0), min(at + len(share), size)) for at, size in zip(first, lungs.shape, strict=True))
     own = tuple(slice(part.start - at, part.stop - at) for part, at in zip(box, first, strict=True))
     side = scene.labels[box] == scene.labels[tuple(center)]
-    _fill_lung(scene, np.maximum(share, haze)[own], side, grey[own], box)
+    _fill_lung(scene, np.maximum(share, haze)[own], side, windowed[own], box)
     lesion = share[own] * side
     if diameter > 18 and rng.random() < 0.15:
         depth = ndimage.distance_transform_edt(lesion > 0.5) + 0.4 * ripple(rng, lesion.shape, 1.5) * lesion
         air = np.clip(depth - rng.uniform(0.9, max(0.7 * depth.max(), 1)), 0, 1)
-        scene.grey[box] *= 1 - 0.95 * air
+        scene.windowed[box] *= 1 - 0.95 * air
     scene.lesions[box] = np.maximum(scene.lesions[box], lesion)
     # A small lesion has few voxels, and must count all the same.
     scene.lesion_weight[box][lesion > 0.3] = np.clip(np.sqrt(2500 / (lesion.sum() + 1)), 1, 6)
 
 
-def add_effusion(rng: np.random.Generator, scene: Scene) -> None:
+def add_effusion(rng: np.random.Generator, scene: SyntheticChest) -> None:
     lung = scene.labels == rng.choice(LUNGS) if rng.random() < 0.7 else scene.lungs
     if not lung.any():
         return
@@ -117,13 +121,13 @@ def add_effusion(rng: np.random.Generator, scene: Scene) -> None:
     by_the_wall = 1 - ndimage.uniform_filter(lung.astype(np.float32), 9)
     depth = y - np.float32(rng.uniform(0, 0.45)) * z + np.float32(rng.uniform(20, 110)) * by_the_wall
     share = _within(-depth, -np.quantile(depth[lung][::5], 1 - 0.6 * rng.uniform(0.2, 1) ** 2))
-    _fill_lung(scene, share, lung, grey_of(rng.uniform(0, 30)))
+    _fill_lung(scene, share, lung, window(rng.uniform(0, 30)))
     scene.lesions *= 1 - share * lung
 
 
-def add_dense_lung(rng: np.random.Generator, scene: Scene) -> None:
+def add_dense_lung(rng: np.random.Generator, scene: SyntheticChest) -> None:
     """Ground glass, or consolidation, which cannot be told from a mass."""
-    lungs, shape = scene.lungs, scene.grey.shape
+    lungs, shape = scene.lungs, scene.windowed.shape
     if (center := _random_voxel(rng, lungs)) is None:
         return
     consolidated = rng.random() < 0.35
@@ -134,17 +138,17 @@ def add_dense_lung(rng: np.random.Generator, scene: Scene) -> None:
         rng, shape, rng.choice([0.7, 1.5])
     )
     share = _within(distance, radius, rng.uniform(4, 30)) * np.clip(patchy, 0, 1)
-    _fill_lung(scene, share, lungs, grey_of(20))
+    _fill_lung(scene, share, lungs, window(20))
     scene.lesion_weight[(share > 0.3) & lungs & (scene.lesions < 0.3) & consolidated] = 0
 
 
-def add_bullae(rng: np.random.Generator, scene: Scene) -> None:
+def add_bullae(rng: np.random.Generator, scene: SyntheticChest) -> None:
     if (center := _random_voxel(rng, scene.lungs)) is not None:
         share = _within(_distance_mm(scene, center), rng.uniform(20, 120), 20) * (scene.lesions == 0)
         scene.blend(share * erode(scene.lungs, 1) * np.float32(rng.uniform(0.5, 1)), -1000)
 
 
-def add_bowel_gas(rng: np.random.Generator, scene: Scene) -> None:
+def add_bowel_gas(rng: np.random.Generator, scene: SyntheticChest) -> None:
     """A stomach bubble or loops of colon, up to the diaphragm, which is then thinner than a voxel."""
     abdomen, lungs = scene.labels == Organ.ABDOMEN, scene.lungs
     under = abdomen & dilate(lungs, 1)
@@ -156,11 +160,11 @@ def add_bowel_gas(rng: np.random.Generator, scene: Scene) -> None:
     else:
         loops = ripple(rng, abdomen.shape, rng.choice([1.5, 3.0])) + np.float32(rng.uniform(-0.7, 0.5))
         gas = _within(distance, rng.uniform(35, 110)) * np.clip(3 * loops, 0, 1)
-    gas *= abdomen & ~dilate(scene.labels == Organ.OUTSIDE, 3) & (scene.grey > grey_of(-700))
+    gas *= abdomen & ~dilate(scene.labels == Organ.OUTSIDE, 3) & (scene.windowed > window(-700))
     scene.blend(np.where(under, np.float32(rng.uniform(0.1, 0.65)), 1) * gas, rng.uniform(-1000, -800))
 
 
-def add_diaphragm_hump(rng: np.random.Generator, scene: Scene) -> None:
+def add_diaphragm_hump(rng: np.random.Generator, scene: SyntheticChest) -> None:
     """An eventration. It rises gently from the dome, where a mass stands on it at an angle."""
     lungs = scene.lungs
     on_dome = lungs[1:] & (scene.labels[:-1] == Organ.ABDOMEN)
@@ -174,11 +178,11 @@ def add_diaphragm_hump(rng: np.random.Generator, scene: Scene) -> None:
     share = np.clip(on_dome.argmax(axis=0) + 1 + rise_mm / ANATOMY_VOXEL_MM - levels, 0, 1).astype(np.float32)
     share *= (rise_mm > 2) & (scene.lesions == 0)
     lung = scene.labels == scene.labels[center[0] + 1, center[1], center[2]]
-    _fill_lung(scene, share, lung, grey_of(rng.uniform(-100, 80)))
+    _fill_lung(scene, share, lung, window(rng.uniform(-100, 80)))
     scene.labels[lung & (share > 0.5)] = Organ.ABDOMEN
 
 
-def add_fat_pad(rng: np.random.Generator, scene: Scene) -> None:
+def add_fat_pad(rng: np.random.Generator, scene: SyntheticChest) -> None:
     """Fat beside the heart or on the diaphragm, which bulges into the lung."""
     lungs = scene.lungs
     heart, abdomen = (dilate(scene.labels == organ, 3) for organ in (Organ.HEART, Organ.ABDOMEN))
@@ -186,11 +190,11 @@ def add_fat_pad(rng: np.random.Generator, scene: Scene) -> None:
         return
     distance = _distance_mm(scene, center, np.exp(rng.normal(0, 0.3, 3))) + 3 * ripple(rng, lungs.shape, 1.5)
     share = _within(distance, rng.uniform(12, 35)) * (scene.lesions == 0)
-    _fill_lung(scene, share, lungs, grey_of(rng.uniform(-130, -70)))
+    _fill_lung(scene, share, lungs, window(rng.uniform(-130, -70)))
     scene.labels[lungs & (share > 0.5)] = Organ.BODY
 
 
-def add_tracheostomy(rng: np.random.Generator, scene: Scene) -> None:
+def add_tracheostomy(rng: np.random.Generator, scene: SyntheticChest) -> None:
     airway = np.argwhere(scene.labels == Organ.AIRWAY)
     if len(airway):
         center = airway[int(len(airway) * rng.uniform(0.75, 1))]
@@ -199,7 +203,7 @@ def add_tracheostomy(rng: np.random.Generator, scene: Scene) -> None:
         scene.blend(channel, -1000)
 
 
-def add_pads(rng: np.random.Generator, scene: Scene) -> None:
+def add_pads(rng: np.random.Generator, scene: SyntheticChest) -> None:
     """Foam, couch shells, arms and fittings around the body, which enclose air that is no lung."""
     outside = scene.labels == Organ.OUTSIDE
     if (center := _random_voxel(rng, outside & dilate(~outside, 6))) is None:
@@ -212,27 +216,27 @@ def add_pads(rng: np.random.Generator, scene: Scene) -> None:
         scene.blend(_within(distance, radius - rng.uniform(3, 14)) * outside, rng.uniform(-1000, -720))
 
 
-def remove_lung(rng: np.random.Generator, scene: Scene) -> None:
+def remove_lung(rng: np.random.Generator, scene: SyntheticChest) -> None:
     lung = scene.labels == rng.choice(LUNGS)
-    _fill_lung(scene, np.ones(1, np.float32), lung, grey_of(rng.uniform(0, 45)))
+    _fill_lung(scene, np.ones(1, np.float32), lung, window(rng.uniform(0, 45)))
     scene.labels[lung] = Organ.BODY
     scene.lesions[lung] = 0
 
 
-def change_contrast(rng: np.random.Generator, scene: Scene) -> None:
-    blood = (scene.labels == Organ.HEART) & (scene.grey > grey_of(-20))
+def change_contrast(rng: np.random.Generator, scene: SyntheticChest) -> None:
+    blood = (scene.labels == Organ.HEART) & (scene.windowed > window(-20))
     scene.blend(blood * np.float32(rng.uniform(0.5, 1)), 40 if rng.random() < 0.6 else rng.uniform(80, 350))
 
 
-def narrow_the_field(rng: np.random.Generator, scene: Scene) -> None:
-    middle = np.array(scene.grey.shape) / 2 + rng.normal(0, 4, 3)
+def narrow_the_field(rng: np.random.Generator, scene: SyntheticChest) -> None:
+    middle = np.array(scene.windowed.shape) / 2 + rng.normal(0, 4, 3)
     beyond = _distance_mm(scene, middle, (1e4, 1, 1)) > rng.uniform(105, 180)
-    scene.grey[beyond] = 0
+    scene.windowed[beyond] = 0
     scene.labels[beyond] = Organ.OUTSIDE
     scene.lesions[beyond] = 0
 
 
-def diseased(rng: np.random.Generator, scene: Scene, tumours: Sequence[Tumour]) -> Scene:
+def diseased(rng: np.random.Generator, scene: SyntheticChest, tumours: Sequence[Tumour]) -> SyntheticChest:
     for chance, change in (
         (0.4, change_contrast),
         (0.3, add_diaphragm_hump),
@@ -250,6 +254,6 @@ def diseased(rng: np.random.Generator, scene: Scene, tumours: Sequence[Tumour]) 
     for chance, change in ((0.16, add_effusion), (0.03, remove_lung), (0.15, narrow_the_field)):
         if rng.random() < chance:
             change(rng, scene)
-    noise = ripple(rng, scene.grey.shape, 0.3) * np.float32(rng.uniform(3, 22) * GREY_PER_HU)
-    grey = scene.grey * np.float32(rng.normal(1, 0.015)) + np.float32(rng.normal(0, 2.5)) + noise
-    return replace(scene, grey=np.clip(grey, 0, 255))
+    noise = ripple(rng, scene.windowed.shape, 0.3) * np.float32(rng.uniform(3, 22) * LEVELS_PER_HU)
+    windowed = scene.windowed * np.float32(rng.normal(1, 0.015)) + np.float32(rng.normal(0, 2.5)) + noise
+    return replace(scene, windowed=np.clip(windowed, 0, 255))

@@ -12,14 +12,14 @@ from lungscreen.anatomy.organs import LUNGS
 from lungscreen.anatomy.sides import VOXEL_MM
 from lungscreen.errors import InputError
 from lungscreen.files import write_file
-from lungscreen.imaging.resampling import pool, resample_grey, resample_share, share_bytes
-from lungscreen.imaging.volume import Grid, Patch, Volume
+from lungscreen.imaging.resampling import pool, resample_share, resample_windowed, share_bytes
+from lungscreen.imaging.volume import Grid, Image, Volume
 from lungscreen.inference.backend import open_backend
 from lungscreen.nodules.outlining import outline_nodule, voxel_for
-from lungscreen.nodules.views import pack_patches, unpack_patches
+from lungscreen.nodules.views import pack_images, unpack_images
 from lungscreen.training.chests import labelling
 from lungscreen.training.chests.scans import Mark, WholeScan, training_scans
-from lungscreen.training.job import Job
+from lungscreen.training.run import TrainingRun
 
 # From these sizes a mark is outlined and joined to its lung. The lung's closing takes in smaller ones.
 OUTLINED_FROM_MM = {"tumour": 9.0, "nodule": 9.0, "unsure": 25.0}
@@ -28,9 +28,9 @@ OUTLINED_FROM_MM = {"tumour": 9.0, "nodule": 9.0, "unsure": 25.0}
 @dataclass(frozen=True, eq=False)
 class LabelledChest:
     name: str
-    grey: Patch  # at 1 mm
-    labels: Patch  # an Organ for each voxel of 2 mm
-    lesions: Patch  # the share of each such voxel, 0 to 255
+    windowed: Image  # at 1 mm
+    labels: Image  # an Organ for each voxel of 2 mm
+    lesions: Image  # the share of each such voxel, 0 to 255
     marks: tuple[Mark, ...] = ()
 
     @property
@@ -38,8 +38,8 @@ class LabelledChest:
         return np.isin(self.labels.values, LUNGS)
 
     @property
-    def sides(self) -> Patch:
-        return Patch(self.labels.values * self.lungs, self.labels.grid)
+    def sides(self) -> Image:
+        return Image(self.labels.values * self.lungs, self.labels.grid)
 
     def near_marks(self, grid: Grid, margin_mm: float, *kinds: str) -> np.ndarray:
         near = np.zeros(grid.shape, bool)
@@ -55,8 +55,8 @@ def _outlined(marks: Iterable[Mark]) -> list[Mark]:
 
 def label_chest(name: str, volume: Volume, marks: tuple[Mark, ...]) -> LabelledChest:
     """The marked lesions are outlined by the shipped outliner."""
-    grey = resample_grey(volume, volume.grid.respaced(1.0))
-    coarse = pool(grey, round(VOXEL_MM))
+    windowed = resample_windowed(volume, volume.grid.respaced(1.0))
+    coarse = pool(windowed, round(VOXEL_MM))
     backend = open_backend()
     lesions = np.zeros(coarse.grid.shape, np.float32)
     opaque = np.zeros(coarse.grid.shape, bool)
@@ -69,7 +69,7 @@ def label_chest(name: str, volume: Volume, marks: tuple[Mark, ...]) -> LabelledC
         labels = labelling.label_anatomy(coarse.values, opaque)
     except InputError as error:
         raise InputError(f"the whole scan {name} cannot be labelled: {error}") from error
-    return LabelledChest(name, grey, Patch(labels, coarse.grid), Patch(share_bytes(lesions), coarse.grid), marks)
+    return LabelledChest(name, windowed, Image(labels, coarse.grid), Image(share_bytes(lesions), coarse.grid), marks)
 
 
 def labelled_chest(scan: WholeScan, work: Path) -> LabelledChest:
@@ -78,10 +78,10 @@ def labelled_chest(scan: WholeScan, work: Path) -> LabelledChest:
     kept = work / "chests" / f"{scan.name}-{hashlib.sha256(made_from).hexdigest()[:8]}.npz"
     if not kept.exists():
         chest = label_chest(scan.name, scan.study().read(), scan.marks)
-        write_file(kept, pack_patches(chest.grey, chest.labels, chest.lesions))
-    grey, labels, shares = unpack_patches(kept.read_bytes())
-    return LabelledChest(scan.name, grey, labels, shares, scan.marks)
+        write_file(kept, pack_images(chest.windowed, chest.labels, chest.lesions))
+    windowed, labels, shares = unpack_images(kept.read_bytes())
+    return LabelledChest(scan.name, windowed, labels, shares, scan.marks)
 
 
-def training_chests(job: Job) -> list[LabelledChest]:
-    return [labelled_chest(scan, job.work) for scan in training_scans(job.data, job.training_folds)]
+def training_chests(run: TrainingRun) -> list[LabelledChest]:
+    return [labelled_chest(scan, run.work) for scan in training_scans(run.data, run.training_folds)]

@@ -6,11 +6,11 @@ They hold on chests that are aerated but for their marked lesions.
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.anatomy.morphology import close, dilate, erode, spread
 from lungscreen.anatomy.organs import LUNGS, Organ
 from lungscreen.anatomy.sides import VOXEL_MM, split_sides
 from lungscreen.errors import InputError
-from lungscreen.imaging.resampling import grey_of
+from lungscreen.imaging.morphology import close, dilate, erode, spread
+from lungscreen.imaging.resampling import window
 from lungscreen.imaging.volume import bounding_box
 
 AERATED_HU = -480
@@ -39,15 +39,15 @@ def _between(mask: np.ndarray, axis: int) -> np.ndarray:
     return np.logical_or.accumulate(mask, axis) & after
 
 
-def _body(grey: np.ndarray) -> np.ndarray:
-    tissue = grey >= grey_of(AERATED_HU)
+def _body(windowed: np.ndarray) -> np.ndarray:
+    tissue = windowed >= window(AERATED_HU)
     # Eroding drops the couch's shell, blankets and cables.
     return ndimage.binary_fill_holes(dilate(_largest(erode(tissue, 2)), 3) & tissue, IN_PLANE)
 
 
-def _aerated_lung(grey: np.ndarray, body: np.ndarray) -> np.ndarray:
+def _aerated_lung(windowed: np.ndarray, body: np.ndarray) -> np.ndarray:
     """The large pockets of air in the body; each pocket takes the air that it reaches first."""
-    pockets, _ = ndimage.label(erode(body & (grey < grey_of(LUNG_CORE_HU)), 1))
+    pockets, _ = ndimage.label(erode(body & (windowed < window(LUNG_CORE_HU)), 1))
     is_lung = np.bincount(pockets.ravel()) * VOXEL_MM**3 >= MIN_LUNG_ML * 1000
     if not is_lung[1:].any():
         raise InputError("no lungs are in view")
@@ -58,12 +58,12 @@ def _aerated_lung(grey: np.ndarray, body: np.ndarray) -> np.ndarray:
     is_bowel = np.bincount(pockets[beneath], minlength=len(is_lung)) > np.bincount(pockets.ravel()) / 2
     is_bowel &= np.bincount(pockets.ravel()) > 100
     seeds = lung + 2 * (is_bowel & ~is_lung)[pockets]
-    return spread(seeds, body & (grey < grey_of(AERATED_HU))) == 1
+    return spread(seeds, body & (windowed < window(AERATED_HU))) == 1
 
 
-def _airways(aerated: np.ndarray, grey: np.ndarray) -> np.ndarray:
+def _airways(aerated: np.ndarray, windowed: np.ndarray) -> np.ndarray:
     """Free air reached from a small, central, round spot high in the chest."""
-    lumen = aerated & (grey < grey_of(AIRWAY_HU))
+    lumen = aerated & (windowed < window(AIRWAY_HU))
     seeds = np.zeros_like(aerated)
     levels, _, across = bounding_box(aerated)
     for z in range((levels.start + 2 * levels.stop) // 3, levels.stop):
@@ -122,21 +122,21 @@ def _spine(bright: np.ndarray, lungs: np.ndarray) -> np.ndarray:
     return column
 
 
-def label_anatomy(grey: np.ndarray, lesions: np.ndarray) -> np.ndarray:
+def label_anatomy(windowed: np.ndarray, lesions: np.ndarray) -> np.ndarray:
     """An Organ for each voxel of a scan at 2 mm, given the mask of its lesions."""
-    body = _body(grey)
-    aerated = _aerated_lung(grey, body)
-    airways = _airways(aerated, grey)
+    body = _body(windowed)
+    aerated = _aerated_lung(windowed, body)
+    airways = _airways(aerated, windowed)
     sides = _cavities(aerated & ~airways | lesions)
     lungs = sides > 0
     abdomen = _below_the_diaphragm(lungs)
 
-    smooth = ndimage.uniform_filter(grey.astype(np.float32), 3)
-    bright = body & ~lungs & (grey > grey_of(BONE_HU))
+    smooth = ndimage.uniform_filter(windowed.astype(np.float32), 3)
+    bright = body & ~lungs & (windowed > window(BONE_HU))
     spine = _spine(bright, lungs)
     near_lungs = ndimage.maximum_filter1d(lungs, 15, axis=1)
     mediastinum = _between(near_lungs, 2) & _between(np.asarray(lungs.any(axis=2, keepdims=True)), 1)
-    blood = mediastinum & ~lungs & ~abdomen & ~spine & (smooth > grey_of(BLOOD_HU))
+    blood = mediastinum & ~lungs & ~abdomen & ~spine & (smooth > window(BLOOD_HU))
     heart = dilate(_largest(_opened(blood, 3)), 1) & ~spine
     bone = close(bright & ~dilate(heart, 2) & (spine | ~(erode(abdomen, 2) | erode(mediastinum, 3))), 2)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from lungscreen.errors import InputError
 from lungscreen.imaging.studies import Study, only_study
 from lungscreen.imaging.volume import Point, as_point
-from lungscreen.tables import read_table
+from lungscreen.tables.rows import read_table
 from lungscreen.training.cubes import FOLDS, read_nodule_table
 
 KINDS = {kind: kind for kind in ("tumour", "nodule", "unsure", "not_nodule")}

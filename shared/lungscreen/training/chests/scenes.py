@@ -8,8 +8,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from lungscreen.anatomy.organs import ANATOMY_VOXEL_MM, LUNGS, Organ
-from lungscreen.imaging.resampling import grey_of, resample
-from lungscreen.imaging.volume import Grid, Patch, as_point, bounding_box
+from lungscreen.imaging.resampling import resample, window
+from lungscreen.imaging.volume import Grid, Image, as_point, bounding_box
 from lungscreen.training.chests.labelled import LabelledChest
 
 CONTROL_POINTS = 8
@@ -18,8 +18,8 @@ Shape = tuple[int, ...]
 
 
 @dataclass
-class Scene:
-    grey: np.ndarray  # float32
+class SyntheticChest:
+    windowed: np.ndarray  # float32
     labels: np.ndarray  # Organs
     lesions: np.ndarray  # the share of each voxel
     lesion_weight: np.ndarray  # 0 where it cannot be said whether there is a lesion
@@ -31,10 +31,10 @@ class Scene:
     @property
     def axes(self) -> tuple[np.ndarray, ...]:
         """z, y and x in mm, ready to broadcast."""
-        return np.ix_(*(np.arange(size, dtype=np.float32) * ANATOMY_VOXEL_MM for size in self.grey.shape))
+        return np.ix_(*(np.arange(size, dtype=np.float32) * ANATOMY_VOXEL_MM for size in self.windowed.shape))
 
     def blend(self, share: np.ndarray | float, hu: float) -> None:
-        self.grey += share * (np.float32(grey_of(hu)) - self.grey)
+        self.windowed += share * (np.float32(window(hu)) - self.windowed)
 
 
 @cache
@@ -56,10 +56,10 @@ class SceneSource:
     def __init__(self, chest: LabelledChest) -> None:
         grid = chest.labels.grid
         # The mean of 4 mm about each voxel of 2 mm, so that any of them can stand for a coarse voxel.
-        even = np.pad(chest.grey.values, [(0, size % 2) for size in chest.grey.grid.shape], mode="edge")
-        grey = ndimage.uniform_filter(even.astype(np.uint16) * 64, ANATOMY_VOXEL_MM)[1::2, 1::2, 1::2] // 64
+        even = np.pad(chest.windowed.values, [(0, size % 2) for size in chest.windowed.grid.shape], mode="edge")
+        windowed = ndimage.uniform_filter(even.astype(np.uint16) * 64, ANATOMY_VOXEL_MM)[1::2, 1::2, 1::2] // 64
         unsure = chest.near_marks(grid, 4.0, "unsure", "nodule", "tumour") & (chest.lesions.values < 128)
-        layers = np.stack([grey.astype(np.uint8), chest.labels.values, chest.lesions.values, unsure], axis=-1)
+        layers = np.stack([windowed.astype(np.uint8), chest.labels.values, chest.lesions.values, unsure], axis=-1)
         self._layers = np.pad(layers, ((0, 0), (1, 1), (1, 1), (0, 0)))
         self._step_mm = grid.spacing_mm[0]
         box = bounding_box(np.isin(self._layers[..., 1], LUNGS))
@@ -84,27 +84,29 @@ class SceneSource:
             places[..., 2] -= side * rng.uniform(0, 18) * np.exp(-np.square(places[..., 1:] / 45).sum(axis=-1))
         return places + self._center
 
-    def scene(self, rng: np.random.Generator, shape: Shape) -> Scene:
+    def scene(self, rng: np.random.Generator, shape: Shape) -> SyntheticChest:
         mirrored = rng.random() < 0.25
         places = self._places(rng, shape, mirrored)
         spacing = as_point((np.array(shape[::-1]) - 1) / (CONTROL_POINTS - 1))
         controls, voxels = Grid(places.shape[:3], spacing, (0, 0, 0)), Grid(shape, (1, 1, 1), (0, 0, 0))
         flat = np.zeros(shape, np.int32)
         for axis, size in enumerate(self._layers.shape[:3]):
-            position = resample(Patch(places[..., axis].astype(np.float32), controls), voxels)
+            position = resample(Image(places[..., axis].astype(np.float32), controls), voxels)
             flat = flat * size + np.clip(position + 0.5, 0, size - 1).astype(np.int32)
         packed = self._layers.view(np.uint32).ravel().take(flat)
-        grey, labels, lesions, unsure = np.moveaxis(packed[..., None].view(np.uint8), -1, 0)
+        windowed, labels, lesions, unsure = np.moveaxis(packed[..., None].view(np.uint8), -1, 0)
         names = np.arange(len(Organ), dtype=np.uint8)
         if mirrored:
             names[list(LUNGS)] = LUNGS[::-1]
         weight = np.where(lesions >= 128, np.float32(2), 1 - unsure)
-        return Scene(grey.astype(np.float32), names[labels], lesions / np.float32(255), weight.astype(np.float32))
+        return SyntheticChest(
+            windowed.astype(np.float32), names[labels], lesions / np.float32(255), weight.astype(np.float32)
+        )
 
 
-def plain_chest(rng: np.random.Generator, shape: Shape) -> Scene:
+def plain_chest(rng: np.random.Generator, shape: Shape) -> SyntheticChest:
     """Two plain lungs in a plain body, as in the phantoms that a site tests with."""
-    scene = Scene(
+    scene = SyntheticChest(
         np.zeros(shape, np.float32), np.zeros(shape, np.uint8), np.zeros(shape, np.float32), np.ones(shape, "f")
     )
     z, y, x = (axis - axis.mean() + rng.normal(0, 12) for axis in scene.axes)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from lungscreen.errors import InputError
+from lungscreen.guidelines.lung_rads.findings import rank
 from lungscreen.inference.backend import Backend
-from lungscreen.lung_rads.findings import rank
 from lungscreen.training.evaluation import plots
 from lungscreen.training.evaluation.risk_baselines import brock_risks, lung_rads_ranks
 from lungscreen.training.evaluation.sections import Figure, Section, by_scored_fold, fold_names, none_left_out

@@ -10,10 +10,10 @@ import pandas as pd
 
 from lungscreen.anatomy.lobes import Lobes
 from lungscreen.api import segment_lungs
+from lungscreen.guidelines.lung_rads.findings import rank
 from lungscreen.imaging.dicom.structure_set import StructureSet
 from lungscreen.inference.backend import Backend
-from lungscreen.lung_rads.findings import rank
-from lungscreen.pipeline import Options, analyse
+from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.records import Nodule, Result
 from lungscreen.reporting.pictures import key_images
 from lungscreen.training.chests.scans import COORDINATES, Mark, WholeScan
@@ -64,10 +64,10 @@ def _lung_dice(scan: WholeScan, backend: Backend) -> float | None:
 
 def _score(scan: WholeScan, backend: Backend, lobe_points: pd.DataFrame) -> ScoredExam:
     result, imagery = analyse(scan.study(), Options(), backend)
-    lobes = Lobes.of(imagery.region.sides, imagery.region.grey, backend)
+    lobes = Lobes.of(imagery.region.sides, imagery.region.windowed, backend)
     points = lobe_points[lobe_points["series"] == scan.name]
     called = [lobes.place(point).lobe for point in points[list(COORDINATES)].to_numpy(float)]
-    pictures = [Picture(f"{scan.name}: lobes", lobe_picture(imagery.region.grey, lobes.label_map()))]
+    pictures = [Picture(f"{scan.name}: lobes", lobe_picture(imagery.region.windowed, lobes.label_map()))]
     for nodule in result.nodules:
         caption = f"{scan.name}: {nodule.mean_mm} mm, {nodule.type}, {nodule.lobe}, category {nodule.category}, "
         caption += f"score {nodule.score}; known as {_kind_of(nodule, scan)}"

@@ -10,8 +10,8 @@ from lungscreen.training import ratings
 from lungscreen.training.cubes import load_cubes, per_reader
 from lungscreen.training.evaluation.sections import Figure, Section, unseen_fold
 from lungscreen.training.evaluation.statistics import auc, by_patient
-from lungscreen.training.job import baseline_repository
 from lungscreen.training.outlined import outline_cube
+from lungscreen.training.run import baseline_repository
 
 
 def evaluate_leak(data: Path, repository: Path, work: Path) -> list[Section]:

@@ -15,7 +15,7 @@ from lungscreen.nodules.attributes.hsnet import hsnet_scores
 from lungscreen.nodules.attributes.sccnn import sccnn_scores
 from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.views import NoduleView
-from lungscreen.reporting.words import TYPES
+from lungscreen.records.words import TYPES
 from lungscreen.training import ratings
 from lungscreen.training.augmentation import reslice
 from lungscreen.training.chests.scans import SURE_READERS
@@ -23,8 +23,8 @@ from lungscreen.training.cubes import Cubes, load_cubes
 from lungscreen.training.evaluation import plots
 from lungscreen.training.evaluation.sections import Figure, Section, by_unseen_fold, fold_names, unseen_fold
 from lungscreen.training.evaluation.statistics import auc, by_patient, proportion
-from lungscreen.training.job import baseline_repository
 from lungscreen.training.outlined import outline_cube
+from lungscreen.training.run import baseline_repository
 
 SIZE_BANDS_MM = (6, 8, 15)
 SOLID_CALCIFICATION = 3  # on LIDC's scale

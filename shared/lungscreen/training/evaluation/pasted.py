@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.anatomy.morphology import erode
 from lungscreen.api import find_nodules, search_field
+from lungscreen.imaging.morphology import erode
 from lungscreen.imaging.resampling import resample_labels
-from lungscreen.imaging.volume import Grid, Patch, Point, Volume, as_point
+from lungscreen.imaging.volume import Grid, Image, Point, Volume, as_point
 from lungscreen.inference.backend import Backend
 from lungscreen.training.chests.scans import Mark, WholeScan
 
@@ -48,7 +48,7 @@ KINDS: dict[str, tuple[Painter, tuple[float, float], bool]] = {
 }
 
 
-def _paint(rng: np.random.Generator, volume: Volume, lungs: Patch, lesion: Mark, painter: Painter) -> None:
+def _paint(rng: np.random.Generator, volume: Volume, lungs: Image, lesion: Mark, painter: Painter) -> None:
     box = volume.grid.box_of(Grid.around(lesion.center_mm, 1, 1.4 * lesion.diameter_mm + 6))
     grid = volume.grid.cropped(box)
     offsets = (grid.to_mm(np.moveaxis(np.indices(grid.shape), 0, -1)) - lesion.center_mm) * rng.uniform(0.87, 1.15, 3)

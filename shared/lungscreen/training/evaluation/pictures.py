@@ -3,10 +3,10 @@
 import io
 
 import numpy as np
-from PIL import Image
+from PIL import Image as Bitmap
 
 from lungscreen.imaging.resampling import resample, resample_labels
-from lungscreen.imaging.volume import Grid, Patch, as_point, bounding_box
+from lungscreen.imaging.volume import Grid, Image, as_point, bounding_box
 
 LOBE_COLOURS = np.array([(0, 0, 0), (255, 70, 70), (70, 255, 70), (70, 110, 255), (255, 200, 40), (40, 230, 255)])
 TINT = 0.22
@@ -15,17 +15,17 @@ LUNG_WINDOW = (5, 95)  # grey levels; narrow enough to show the fissures
 PLANES = ((2, 0.12), (2, 0.28), (2, 0.72), (2, 0.88), (1, 0.4), (1, 0.65))
 
 
-def lobe_picture(grey: Patch, lobes: Patch) -> bytes:
+def lobe_picture(windowed: Image, lobes: Image) -> bytes:
     lungs = lobes.grid.cropped(bounding_box(lobes.values > 0, margin=3)).respaced(1.0)
     strips = []
     for axis, share in PLANES:
         shape, corner = list(lungs.shape), np.zeros(3)
         shape[axis], corner[axis] = 1, share * lungs.shape[axis]
         plane = Grid(tuple(shape), lungs.spacing_mm, as_point(lungs.to_mm(corner)))
-        shade = np.interp(resample(grey, plane), LUNG_WINDOW, (0, 255))[..., None]
+        shade = np.interp(resample(windowed, plane), LUNG_WINDOW, (0, 255))[..., None]
         labels = resample_labels(lobes, plane)
         tint = TINT * (labels > 0)[..., None]
         strips.append((shade * (1 - tint) + LOBE_COLOURS[labels] * tint).squeeze(axis)[::-1])
     buffer = io.BytesIO()
-    Image.fromarray(np.hstack(strips).astype(np.uint8)).save(buffer, "PNG")
+    Bitmap.fromarray(np.hstack(strips).astype(np.uint8)).save(buffer, "PNG")
     return buffer.getvalue()

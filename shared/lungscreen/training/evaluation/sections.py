@@ -12,7 +12,7 @@ from lungscreen.inference.backend import Backend, open_backend
 from lungscreen.inference.repository import newest_model_file
 from lungscreen.training.cubes import FOLDS
 from lungscreen.training.evaluation.statistics import proportion
-from lungscreen.training.job import TRAINING_RECORD
+from lungscreen.training.run import TRAINING_RECORD
 
 
 @dataclass(frozen=True)

@@ -18,16 +18,16 @@ from lungscreen.imaging.nifti import RAS_TO_LPS
 from lungscreen.imaging.resampling import resample_share
 from lungscreen.imaging.sources import walk
 from lungscreen.imaging.studies import find_studies
-from lungscreen.imaging.volume import Grid, Patch, Volume
+from lungscreen.imaging.volume import Grid, Image, Volume
 from lungscreen.nodules.measuring import measure_axes
 from lungscreen.nodules.outlining import centroid
 from lungscreen.nodules.views import CUBE, NoduleView
 from lungscreen.training.cubes import FOLDS, fold_of
-from lungscreen.training.preparation.marks import SCALES, Mark, Ratings, read_marks
+from lungscreen.training.preparation.marks import SCALES, Ratings, ReaderOutline, read_marks
 
 WHOLE_SCANS = 8
 CALIPER_MM = 0.4  # how much longer readers' axes are than their masks'
-Reading = tuple[Patch, Ratings]
+Reading = tuple[Image, Ratings]
 
 
 def _by_nodule(readings: Sequence[Reading]) -> list[list[Reading]]:
@@ -44,12 +44,12 @@ def _by_nodule(readings: Sequence[Reading]) -> list[list[Reading]]:
     return groups
 
 
-def _consensus(volume: Volume, masks: Sequence[Patch]) -> Patch:
+def _consensus(volume: Volume, masks: Sequence[Image]) -> Image:
     """The voxels that at least half of the readers took."""
     reach = 3 * max(mask.grid.extent_mm.max() for mask in masks)
     grid = volume.grid.cropped(volume.grid.box_of(Grid.around(centroid(masks[0]), 1, reach)))
     votes = np.mean([resample_share(mask, grid) >= 0.5 for mask in masks], axis=0)
-    return Patch((votes >= min(0.5, max(votes.max(), 1e-6))).astype(np.float32), grid)
+    return Image((votes >= min(0.5, max(votes.max(), 1e-6))).astype(np.float32), grid)
 
 
 class _Folder:
@@ -58,7 +58,7 @@ class _Folder:
         self.readers: list[dict[str, object]] = []
         self.cubes: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {fold: [] for fold in FOLDS}
 
-    def add(self, patient: str, volume: Volume, series: Series, marks: Sequence[Mark]) -> None:
+    def add(self, patient: str, volume: Volume, series: Series, marks: Sequence[ReaderOutline]) -> None:
         drawn = [(mask, mark.ratings) for mark in marks if (mask := mark.draw(series.stack))]
         for group in _by_nodule(drawn):
             outline, fold = _consensus(volume, [mask for mask, _ in group]), fold_of(patient)

@@ -8,15 +8,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image as Bitmap
+from PIL import ImageDraw
 
 from lungscreen.errors import InputError, RefusedError
 from lungscreen.imaging.dicom.headers import MAGIC_BYTES, PARSE_ERRORS, looks_like_dicom, plain, read_header
 from lungscreen.imaging.dicom.segmentation import Segmentation
 from lungscreen.imaging.dicom.stacking import Stack
 from lungscreen.imaging.orientation import align_to_lps
-from lungscreen.imaging.volume import Patch, bounding_box
-from lungscreen.tables import Row, read_table
+from lungscreen.imaging.volume import Image, bounding_box
+from lungscreen.tables.rows import Row, read_table
 
 SCALES = dict.fromkeys(("malignancy", "subtlety", "sphericity", "margin", "lobulation", "spiculation", "texture"), 5)
 SCALES["calcification"] = 6  # none
@@ -24,10 +25,10 @@ Ratings = dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Mark:
+class ReaderOutline:
     """One reader's view of one nodule. It is drawn only once its scan is at hand."""
 
-    draw: Callable[[Stack], Patch | None]
+    draw: Callable[[Stack], Image | None]
     ratings: Ratings
 
 
@@ -35,11 +36,11 @@ def _ratings(row: Row) -> Ratings:
     return {name: row.need(name, row.number(name, 1, top)) for name, top in SCALES.items()}
 
 
-def _filled(name: str, contours: list[ElementTree.Element], stack: Stack) -> Patch | None:
+def _filled(name: str, contours: list[ElementTree.Element], stack: Stack) -> Image | None:
     """LIDC's contours run through the pixels just outside the nodule, or around a hole in it."""
     heights = np.array([frame.position[2] for frame in stack.frames])
     by_uid = {frame.sop_instance_uid: level for level, frame in enumerate(stack.frames)}
-    planes: dict[int, Image.Image] = defaultdict(lambda: Image.new("L", stack.frames[0].size[::-1]))
+    planes: dict[int, Bitmap.Image] = defaultdict(lambda: Bitmap.new("L", stack.frames[0].size[::-1]))
     try:
         for is_hole, _, contour in sorted(
             (contour.findtext("{*}inclusion", "").strip().upper() == "FALSE", index, contour)
@@ -68,7 +69,7 @@ def _filled(name: str, contours: list[ElementTree.Element], stack: Stack) -> Pat
     return align_to_lps(mask[box], affine, 0, order=0)
 
 
-def _lidc_marks(path: Path) -> tuple[str | None, list[Mark]]:
+def _lidc_marks(path: Path) -> tuple[str | None, list[ReaderOutline]]:
     try:
         root = ElementTree.parse(path).getroot()
     except (ElementTree.ParseError, LookupError, ValueError) as error:
@@ -79,18 +80,18 @@ def _lidc_marks(path: Path) -> tuple[str | None, list[Mark]]:
         # Nodules under 3 mm have no ratings, and a few others have zeros.
         if all(text not in ("", "0") for text in rated.values()):
             draw = partial(_filled, path.name, nodule.findall("{*}roi"))
-            marks.append(Mark(draw, _ratings(Row(f"the nodules of {path.name}", number, rated))))
+            marks.append(ReaderOutline(draw, _ratings(Row(f"the nodules of {path.name}", number, rated))))
     return root.findtext("{*}ResponseHeader/{*}SeriesInstanceUid"), marks
 
 
-def _segment(path: Path, number: int, stack: Stack) -> Patch | None:
+def _segment(path: Path, number: int, stack: Stack) -> Image | None:
     try:
         return dict(Segmentation(path).segments()).get(number)
     except RefusedError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _seg_marks(path: Path, table: Mapping[tuple[str, int], Row] | None) -> Iterator[tuple[str, Mark]]:
+def _seg_marks(path: Path, table: Mapping[tuple[str, int], Row] | None) -> Iterator[tuple[str, ReaderOutline]]:
     with path.open("rb") as stream:
         if not looks_like_dicom(stream.read(MAGIC_BYTES)):
             return
@@ -108,17 +109,17 @@ def _seg_marks(path: Path, table: Mapping[tuple[str, int], Row] | None) -> Itera
         if row is None:
             # Left out, the nodule would be learnt as healthy lung.
             raise InputError(f"segment {number} of {path} has no ratings: give it a line in the --ratings table")
-        yield series_uid, Mark(partial(_segment, path, number), _ratings(row))
+        yield series_uid, ReaderOutline(partial(_segment, path, number), _ratings(row))
 
 
-def read_marks(files: Iterable[Path], ratings: Path | None) -> dict[str, list[Mark]]:
+def read_marks(files: Iterable[Path], ratings: Path | None) -> dict[str, list[ReaderOutline]]:
     """By series UID. A series that was read and has no nodule has an empty list."""
     table: dict[tuple[str, int], Row] = {}
     for row in read_table(ratings, ("seg", *SCALES), ("segment",)) if ratings else ():
         key = row.need("seg", row.text("seg")), row.integer("segment", 1, 2**16) or 1
         if table.setdefault(key, row) is not row:
             raise row.error("this segment is already on an earlier line")
-    marks: dict[str, list[Mark]] = defaultdict(list)
+    marks: dict[str, list[ReaderOutline]] = defaultdict(list)
     named: set[str] = set()
     for file in files:
         if file.suffix.lower() == ".xml":

@@ -4,16 +4,16 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.anatomy.morphology import dilate
 from lungscreen.anatomy.organs import Organ
-from lungscreen.phantom import chest_phantom
+from lungscreen.imaging.morphology import dilate
+from lungscreen.imaging.phantom import chest_phantom
 from lungscreen.training.chests.disease import diseased, real_tumours
 from lungscreen.training.chests.labelled import label_chest, training_chests
-from lungscreen.training.chests.scenes import Scene, SceneSource, plain_chest
+from lungscreen.training.chests.scenes import SceneSource, SyntheticChest, plain_chest
 from lungscreen.training.cubes import load_cubes
-from lungscreen.training.fitting import Batch, fit
-from lungscreen.training.job import Job
+from lungscreen.training.fitting import Minibatch, fit
 from lungscreen.training.layers import Tensor, scaled, u_net
+from lungscreen.training.run import TrainingRun
 
 STEPS = 9000
 WIDTHS = (24, 48, 64, 64)
@@ -24,11 +24,11 @@ LESION_WEIGHT = 3.0
 
 
 def build() -> keras.Model:
-    grey = keras.Input((None, None, None, 1))
-    fine = layers.Conv3DTranspose(16, 2, 2)(u_net(grey, WIDTHS)) + layers.Conv3D(16, 1)(scaled(grey))
+    windowed = keras.Input((None, None, None, 1))
+    fine = layers.Conv3DTranspose(16, 2, 2)(u_net(windowed, WIDTHS)) + layers.Conv3D(16, 1)(scaled(windowed))
     lesions_are_rare = keras.initializers.Constant(np.array([0.0] * len(Organ) + [-5.0]))
     head = layers.Conv3D(len(Organ) + 1, 1, kernel_initializer="zeros", bias_initializer=lesions_are_rare)
-    return keras.Model(grey, head(layers.ReLU()(fine)))
+    return keras.Model(windowed, head(layers.ReLU()(fine)))
 
 
 def anatomy_loss(truth: Tensor, logits: Tensor) -> Tensor:
@@ -40,28 +40,28 @@ def anatomy_loss(truth: Tensor, logits: Tensor) -> Tensor:
     return 10 * ops.mean(weight * naming + LESION_WEIGHT * lesion_weight * marking, axis=(1, 2, 3))
 
 
-def _truth(scene: Scene) -> np.ndarray:
+def _truth(scene: SyntheticChest) -> np.ndarray:
     weight = np.where(dilate(scene.lungs, 2), np.float32(1), np.float32(FAR_FROM_LUNG_WEIGHT))
     return np.stack([scene.labels, weight, scene.lesions, scene.lesion_weight], axis=-1, dtype=np.float32)
 
 
-def train(job: Job) -> keras.Model:
-    chests = training_chests(job)
-    tumours = real_tumours(load_cubes(job.data, job.training_folds), chests)
+def train(run: TrainingRun) -> keras.Model:
+    chests = training_chests(run)
+    tumours = real_tumours(load_cubes(run.data, run.training_folds), chests)
     # The demo's phantom, with other vessels, is one more chest.
     chests.append(label_chest("phantom", chest_phantom((), (1.0, 1.0, 2.0), seed=1), ()))
     sources = [SceneSource(chest) for chest in chests]
     del chests
 
-    def scene(rng: np.random.Generator, shape: tuple[int, ...]) -> Scene:
+    def scene(rng: np.random.Generator, shape: tuple[int, ...]) -> SyntheticChest:
         healthy = (
             plain_chest(rng, shape) if rng.random() < 0.04 else sources[rng.integers(len(sources))].scene(rng, shape)
         )
         return diseased(rng, healthy, tumours)
 
-    def next_batch(rng: np.random.Generator) -> Batch:
+    def next_batch(rng: np.random.Generator) -> Minibatch:
         count, shape = BATCHES[rng.integers(len(BATCHES))]
         scenes = [scene(rng, shape) for _ in range(count)]
-        return np.stack([each.grey for each in scenes])[..., None], np.stack([_truth(each) for each in scenes])
+        return np.stack([each.windowed for each in scenes])[..., None], np.stack([_truth(each) for each in scenes])
 
-    return fit(job, "anatomy", build, anatomy_loss, next_batch, STEPS)
+    return fit(run, "anatomy", build, anatomy_loss, next_batch, STEPS)

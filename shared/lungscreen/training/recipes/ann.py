@@ -9,9 +9,9 @@ from keras import layers, ops
 
 from lungscreen.errors import InputError
 from lungscreen.risk.site_ann import SITE_INPUTS, UNKNOWN
-from lungscreen.training.fitting import Batch, fit
-from lungscreen.training.job import Job
+from lungscreen.training.fitting import Minibatch, fit
 from lungscreen.training.layers import Tensor
+from lungscreen.training.run import TrainingRun
 from lungscreen.training.trial import load_trial
 
 STEPS = 2500
@@ -39,9 +39,9 @@ def _loss(truth: Tensor, logits: Tensor) -> Tensor:
     return truth[:, 1] * ops.mean(ops.softplus(logits) - truth[:, :1] * logits, axis=1)
 
 
-def train(job: Job) -> keras.Model:
-    trial = load_trial(job.data)
-    learning = np.isin(trial.folds, job.training_folds)
+def train(run: TrainingRun) -> keras.Model:
+    trial = load_trial(run.data)
+    learning = np.isin(trial.folds, run.training_folds)
     inputs = trial.inputs[learning]
     uncompared = trial.uncompared[learning]
     cancer = trial.cancer[learning]
@@ -53,12 +53,12 @@ def train(job: Job) -> keras.Model:
     truth = np.repeat(np.column_stack([[1, 0], weights]), counts, axis=0).astype(np.float32)
     groups = np.flatnonzero(cancer), np.flatnonzero(~cancer)
 
-    def next_batch(rng: np.random.Generator) -> Batch:
+    def next_batch(rng: np.random.Generator) -> Minibatch:
         rows = np.concatenate([rng.choice(group, n) for group, n in zip(groups, counts, strict=True)])
         return np.where(rng.random((BATCH, 1)) < UNCOMPARED_SHARE, uncompared[rows], inputs[rows]), truth
 
     optimizer = partial(keras.optimizers.Adam, weight_decay=0.3)
-    members = fit(job, "ann", partial(build, inputs), _loss, next_batch, STEPS, 3e-3, optimizer, precision="float32")
+    members = fit(run, "ann", partial(build, inputs), _loss, next_batch, STEPS, 3e-3, optimizer, precision="float32")
     # The class weight and dropout bias the odds; one shift makes the mean risk equal the cancer rate.
     logits, shift = members.predict_on_batch(inputs), -math.log(CANCER_WEIGHT)
     for _ in range(20):

@@ -12,7 +12,7 @@ from keras import layers, ops
 from scipy.spatial.transform import Rotation
 
 from lungscreen.imaging.resampling import pool
-from lungscreen.imaging.volume import Grid, Patch
+from lungscreen.imaging.volume import Grid, Image
 from lungscreen.inference.backend import open_backend
 from lungscreen.inference.signatures import CONTEXT_CROP
 from lungscreen.nodules.verifying import CONTEXT_POOLING
@@ -20,9 +20,9 @@ from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import View, rescan
 from lungscreen.training.backgrounds import background_of
 from lungscreen.training.cubes import CUBE_CENTER
-from lungscreen.training.fitting import Batch, fit
-from lungscreen.training.job import Job
+from lungscreen.training.fitting import Minibatch, fit
 from lungscreen.training.layers import Tensor, conv, residual, scaled
+from lungscreen.training.run import TrainingRun
 from lungscreen.training.specimens import Specimen, Specimens
 from lungscreen.training.synthesis import in_dense_lung, transplant
 
@@ -36,14 +36,14 @@ CENTER = CUBE_CENTER - 0.25  # where a cube's centre lies once it is pooled
 
 def build() -> keras.Model:
     """One branch takes in the whole crop, and one keeps the detail at its centre."""
-    grey = keras.Input((*[CONTEXT_CROP] * 3, 1))
-    wide = conv(conv(scaled(grey), 16, kernel=4, stride=2), 32, kernel=2, stride=2)
+    windowed = keras.Input((*[CONTEXT_CROP] * 3, 1))
+    wide = conv(conv(scaled(windowed), 16, kernel=4, stride=2), 32, kernel=2, stride=2)
     wide = residual(conv(conv(wide, 32), 48, kernel=2, stride=2))
-    close = conv(scaled(layers.Cropping3D(CONTEXT_CROP // 2 - 6)(grey)), 16)
+    close = conv(scaled(layers.Cropping3D(CONTEXT_CROP // 2 - 6)(windowed)), 16)
     close = conv(conv(conv(close, 32, kernel=2, stride=2), 32), 48, kernel=2, stride=2)
     both = layers.Concatenate()([layers.Flatten()(conv(wide, 16, kernel=1)), layers.Flatten()(close)])
     hidden = layers.Dense(64, activation="relu")(layers.Dropout(0.2)(both))
-    return keras.Model(grey, layers.Dense(1, kernel_initializer="zeros", dtype="float32")(hidden))
+    return keras.Model(windowed, layers.Dense(1, kernel_initializer="zeros", dtype="float32")(hidden))
 
 
 def context_loss(is_nodule: Tensor, logits: Tensor) -> Tensor:
@@ -52,7 +52,7 @@ def context_loss(is_nodule: Tensor, logits: Tensor) -> Tensor:
 
 
 def _pooled(cube: np.ndarray) -> np.ndarray:
-    return pool(Patch(cube, Grid.around((0, 0, 0), CUBE)), CONTEXT_POOLING).values
+    return pool(Image(cube, Grid.around((0, 0, 0), CUBE)), CONTEXT_POOLING).values
 
 
 def _upright_view(rng: np.random.Generator) -> View:
@@ -62,13 +62,13 @@ def _upright_view(rng: np.random.Generator) -> View:
 
 
 class _Examples:
-    def __init__(self, job: Job) -> None:
-        self._specimens = Specimens(job)
-        finder = partial(open_backend(models=job.models if job.models.is_dir() else None).infer, "finder")
+    def __init__(self, run: TrainingRun) -> None:
+        self._specimens = Specimens(run)
+        finder = partial(open_backend(models=run.models if run.models.is_dir() else None).infer, "finder")
         self._scans = [background_of(chest, CONTEXT_POOLING) for chest in self._specimens.chests]
         for wide, fine in zip(self._scans, self._specimens.fine, strict=True):
             fine.mine(np.random.default_rng(0), finder)
-            wide.mistakes = np.rint(wide.grey.grid.to_index(fine.grey.grid.to_mm(fine.mistakes))).astype(int)
+            wide.mistakes = np.rint(wide.windowed.grid.to_index(fine.windowed.grid.to_mm(fine.mistakes))).astype(int)
         self._marked = [(scan, mark) for scan in self._scans for mark in scan.marks if mark.is_lesion]
 
     def _nodule(self, rng: np.random.Generator) -> Specimen:
@@ -84,7 +84,7 @@ class _Examples:
     def in_a_chest(self, rng: np.random.Generator) -> np.ndarray:
         if self._marked and rng.random() < 0.04:
             scan, mark = self._marked[rng.integers(len(self._marked))]
-            return scan.cube(np.array(scan.grey.grid.nearest_voxel(mark.center_mm)))
+            return scan.cube(np.array(scan.windowed.grid.nearest_voxel(mark.center_mm)))
         scan, nodule = self._scans[rng.integers(len(self._scans))], self._nodule(rng)
         assert nodule.mask is not None
         cube = scan.cube(rng.choice(scan.pleural if rng.random() < 0.3 else scan.aerated))
@@ -104,11 +104,11 @@ class _Examples:
         return rescan(rng, _upright_view(rng).sample(cube)[0], 0.5, CONTEXT_POOLING), is_nodule
 
 
-def train(job: Job) -> keras.Model:
-    examples = _Examples(job)
+def train(run: TrainingRun) -> keras.Model:
+    examples = _Examples(run)
 
-    def next_batch(rng: np.random.Generator) -> Batch:
+    def next_batch(rng: np.random.Generator) -> Minibatch:
         images, truths = zip(*(examples.draw(rng) for _ in range(BATCH)), strict=True)
         return np.stack(images)[..., None], np.array(truths, np.float32)[:, None]
 
-    return fit(job, "context", build, context_loss, next_batch, STEPS, learning_rate=1.5e-3)
+    return fit(run, "context", build, context_loss, next_batch, STEPS, learning_rate=1.5e-3)

@@ -12,10 +12,10 @@ from lungscreen.nodules.attributes.ct2rep import LOCATIONS, MARGINS, TEXTURES, c
 from lungscreen.radiomics import features, slices
 from lungscreen.training import ratings
 from lungscreen.training.chests.labelled import LabelledChest, training_chests
-from lungscreen.training.fitting import Batch, fit
-from lungscreen.training.job import Job
+from lungscreen.training.fitting import Minibatch, fit
 from lungscreen.training.layers import Tensor
 from lungscreen.training.outlined import load_outlined
+from lungscreen.training.run import TrainingRun
 
 STEPS = 2500
 BATCH = 128
@@ -27,7 +27,7 @@ RADIOMICS = len(features.NAMES)
 
 def sample_positions(chest: LabelledChest, backend: Backend, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Slice features at random places in the lungs, model-labelled by our lobe labeller: the cubes have no lobes."""
-    lobes, profile = Lobes.of(chest.sides, chest.grey, backend), slices.SliceProfile(chest.sides)
+    lobes, profile = Lobes.of(chest.sides, chest.windowed, backend), slices.SliceProfile(chest.sides)
     rng = np.random.default_rng(0)
     points = rng.choice(np.concatenate(list(lobes.points.values())), count)
     rows = [list(profile.features(point, rng.uniform(3, 30)).values()) for point in points]
@@ -64,21 +64,21 @@ def _loss(truth: Tensor, chances: Tensor) -> Tensor:
     return -ops.mean(ops.sum(truth[:, None] * ops.log(chances + 1e-7), axis=2), axis=1)
 
 
-def train(job: Job) -> keras.Model:
-    samples = load_outlined(job, job.training_folds)
+def train(run: TrainingRun) -> keras.Model:
+    samples = load_outlined(run, run.training_folds)
     usable = np.array([len(nodule.radiomics) == RADIOMICS for nodule in samples.nodules])
     table = samples.cubes.table[usable]
     radiomics = np.array(
         [ct2rep_input(samples.nodules[row].radiomics, None)[:RADIOMICS] for row in np.flatnonzero(usable)]
     )
     backend = open_backend()
-    sampled = [sample_positions(chest, backend, POSITIONS_A_SCAN) for chest in training_chests(job)]
+    sampled = [sample_positions(chest, backend, POSITIONS_A_SCAN) for chest in training_chests(run)]
     positions, locations = map(np.concatenate, zip(*sampled, strict=True))
     types, margins = ratings.soft_classes(table)
     classes = np.hstack([types * (types.mean(axis=0) + 1e-3) ** -RARE_TYPE_POWER, margins])
     odds = ratings.weights(table) ** 2
 
-    def next_batch(rng: np.random.Generator) -> Batch:
+    def next_batch(rng: np.random.Generator) -> Minibatch:
         rows, places = rng.choice(len(table), BATCH, p=odds / odds.sum()), rng.integers(len(positions), size=BATCH)
         truth = np.hstack([np.eye(len(LOCATIONS))[locations[places]], classes[rows]])
         return np.hstack([radiomics[rows], positions[places]]), truth.astype(np.float32)
@@ -86,7 +86,7 @@ def train(job: Job) -> keras.Model:
     mean, spread = (np.concatenate([stat(radiomics, axis=0), stat(positions, axis=0)]) for stat in (np.mean, np.std))
     optimizer = partial(keras.optimizers.RMSprop, weight_decay=0.3)
     members = fit(
-        job,
+        run,
         "ct2rep",
         partial(build, mean, spread + 1e-3),
         _loss,

@@ -6,12 +6,12 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from lungscreen.inference.heat import STRIDE
+from lungscreen.inference.heat_maps import STRIDE
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.cubes import CUBE_CENTER
-from lungscreen.training.fitting import Batch, as_network, fit
-from lungscreen.training.job import Job
+from lungscreen.training.fitting import Minibatch, as_network, fit
 from lungscreen.training.layers import Tensor, u_net
+from lungscreen.training.run import TrainingRun
 from lungscreen.training.specimens import Specimen, Specimens, draw
 
 CROP = 32
@@ -24,10 +24,10 @@ _HEAT_VOXELS = np.moveaxis(np.indices((CROP // STRIDE,) * 3, np.float32), 0, -1)
 
 
 def build(name: str) -> keras.Model:
-    grey = keras.Input((None, None, None, 1))
+    windowed = keras.Input((None, None, None, 1))
     rare = keras.initializers.Constant(-5.0)
     head = layers.Conv3D(1, 1, kernel_initializer="zeros", bias_initializer=rare, dtype="float32")
-    return keras.Model(grey, head(u_net(grey, WIDTHS[name])))
+    return keras.Model(windowed, head(u_net(windowed, WIDTHS[name])))
 
 
 def focal_loss(weights: Tensor, logits: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ def focal_loss(weights: Tensor, logits: Tensor) -> Tensor:
     return ops.sum(center * (missed(logits) + missed(best)[:, None, None, None, None]) / 2 + false, axis=voxels)
 
 
-def _example(rng: np.random.Generator, specimen: Specimen) -> Batch:
+def _example(rng: np.random.Generator, specimen: Specimen) -> Minibatch:
     zoom = float(np.exp(rng.normal(0, 0.15))) if rng.random() < 0.5 else 1.0
     view = random_view(rng, CROP, shift=8.0, zoom=zoom, warp=0.3)
     image, real = view.sample(specimen.image, specimen.field_mm)
@@ -80,19 +80,19 @@ def _draw(rng: np.random.Generator, specimens: Specimens) -> Specimen:
     return draw(rng, kinds)
 
 
-def train(job: Job, name: str) -> keras.Model:
-    specimens = Specimens(job)
+def train(run: TrainingRun, name: str) -> keras.Model:
+    specimens = Specimens(run)
     mining_rng = np.random.default_rng(0)
     mined = False
 
-    def next_batch(rng: np.random.Generator) -> Batch:
+    def next_batch(rng: np.random.Generator) -> Minibatch:
         images, weights = zip(*(_example(rng, _draw(rng, specimens)) for _ in range(BATCH)), strict=True)
         return np.stack(images), np.stack(weights)
 
     def mine(model: keras.Model, step: int, steps: int) -> None:
         nonlocal mined
         # A network that starts afresh has to know nodules before its mistakes mean anything.
-        if step < (10 if job.start_from else FIRST_MINING_STEP) or (mined and step % MINING_EVERY):
+        if step < (10 if run.start_from else FIRST_MINING_STEP) or (mined and step % MINING_EVERY):
             return
         scans = specimens.by_chest
         for sizes in [scans[step // MINING_EVERY % len(scans)]] if mined else scans:
@@ -100,4 +100,4 @@ def train(job: Job, name: str) -> keras.Model:
                 scan.mine(mining_rng, as_network(model))
         mined = True
 
-    return fit(job, name, partial(build, name), focal_loss, next_batch, STEPS[name], after_step=mine)
+    return fit(run, name, partial(build, name), focal_loss, next_batch, STEPS[name], after_step=mine)

@@ -10,10 +10,10 @@ from lungscreen.inference.signatures import HSNET_CROP
 from lungscreen.nodules.attributes.hsnet import OUTPUTS, crop_voxel_mm, hsnet_inputs, size_level
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.classifying import Design, train_classifier
-from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, conv, residual, scaled
 from lungscreen.training.outlined import Outlined
 from lungscreen.training.probe import Sight
+from lungscreen.training.run import TrainingRun
 from lungscreen.training.summaries import summaries
 
 STEPS = 2500
@@ -49,11 +49,11 @@ def _sample(design: Design, rng: np.random.Generator, samples: Outlined, row: in
     nodule = samples.nodules[row]
     zoom = crop_voxel_mm(nodule.long_mm) * float(np.exp(rng.normal(0, 0.05)))
     view = random_view(rng, HSNET_CROP, zoom, zoom, tumble=1.0 if design.as_published else 0.0)
-    grey = rescan(rng, view.sample(samples.cubes.images[row], samples.cubes.table["field_mm"][row])[0], 0.45, zoom)
+    windowed = rescan(rng, view.sample(samples.cubes.images[row], samples.cubes.table["field_mm"][row])[0], 0.45, zoom)
     outline, real = view.sample(samples.outlines[row])
-    size = np.full_like(grey, size_level(nodule.mean_mm * np.exp(rng.normal(0, 0.04))))
-    return np.stack([grey, outline * real, size], axis=-1)
+    size = np.full_like(windowed, size_level(nodule.mean_mm * np.exp(rng.normal(0, 0.04))))
+    return np.stack([windowed, outline * real, size], axis=-1)
 
 
-def train(job: Job, name: str, design: Design) -> keras.Model:
-    return train_classifier(job, name, design, partial(build, design), OUTPUTS, partial(_sample, design), STEPS)
+def train(run: TrainingRun, name: str, design: Design) -> keras.Model:
+    return train_classifier(run, name, design, partial(build, design), OUTPUTS, partial(_sample, design), STEPS)

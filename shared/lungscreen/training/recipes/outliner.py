@@ -9,9 +9,9 @@ from keras import layers, ops
 from lungscreen.inference.signatures import OUTLINER_CROP
 from lungscreen.nodules.outlining import FIRST_VOXEL_MM, voxel_for
 from lungscreen.training.augmentation import random_view, rescan
-from lungscreen.training.fitting import Batch, fit
-from lungscreen.training.job import Job
+from lungscreen.training.fitting import Minibatch, fit
 from lungscreen.training.layers import Tensor, scaled, u_net
+from lungscreen.training.run import TrainingRun
 from lungscreen.training.specimens import Specimen, Specimens, draw
 
 BATCH = 24
@@ -19,11 +19,11 @@ STEPS = 16_000
 
 
 def build() -> keras.Model:
-    grey = keras.Input((*[OUTLINER_CROP] * 3, 1))
-    fine = layers.Conv3DTranspose(8, 2, 2)(u_net(grey, (32, 64, 80))) + layers.Dense(8)(scaled(grey))
+    windowed = keras.Input((*[OUTLINER_CROP] * 3, 1))
+    fine = layers.Conv3DTranspose(8, 2, 2)(u_net(windowed, (32, 64, 80))) + layers.Dense(8)(scaled(windowed))
     mostly_outside = keras.initializers.Constant(-3.0)
     head = layers.Dense(1, kernel_initializer="zeros", bias_initializer=mostly_outside, dtype="float32")
-    return keras.Model(grey, head(layers.ReLU()(fine)))
+    return keras.Model(windowed, head(layers.ReLU()(fine)))
 
 
 def outline_loss(truth: Tensor, logits: Tensor) -> Tensor:
@@ -39,7 +39,7 @@ def outline_loss(truth: Tensor, logits: Tensor) -> Tensor:
     return (0.5 * entropy + 2 * mismatch) * ops.max(weight, axis=(1, 2, 3, 4))
 
 
-def _example(rng: np.random.Generator, specimen: Specimen) -> Batch:
+def _example(rng: np.random.Generator, specimen: Specimen) -> Minibatch:
     assert specimen.mask is not None
     first_look = rng.random() < 0.2
     zoom = (FIRST_VOXEL_MM if first_look else voxel_for(specimen.diameter + 1)) * float(np.exp(rng.normal(0, 0.12)))
@@ -64,11 +64,11 @@ def _draw(rng: np.random.Generator, specimens: Specimens) -> Specimen:
     return draw(rng, kinds)
 
 
-def train(job: Job) -> keras.Model:
-    specimens = Specimens(job)
+def train(run: TrainingRun) -> keras.Model:
+    specimens = Specimens(run)
 
-    def next_batch(rng: np.random.Generator) -> Batch:
+    def next_batch(rng: np.random.Generator) -> Minibatch:
         images, truths = zip(*(_example(rng, _draw(rng, specimens)) for _ in range(BATCH)), strict=True)
         return np.stack(images), np.stack(truths)
 
-    return fit(job, "outliner", build, outline_loss, next_batch, STEPS, learning_rate=2e-3)
+    return fit(run, "outliner", build, outline_loss, next_batch, STEPS, learning_rate=2e-3)

@@ -11,10 +11,10 @@ from lungscreen.nodules.attributes.sccnn import OUTPUTS, VIEWS, cut_slabs, sccnn
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import random_view, rescan
 from lungscreen.training.classifying import Design, train_classifier
-from lungscreen.training.job import Job
 from lungscreen.training.layers import Tensor, conv, residual, scaled
 from lungscreen.training.outlined import Outlined
 from lungscreen.training.probe import Sight
+from lungscreen.training.run import TrainingRun
 
 STEPS = 3500
 SIGHT = Sight(OUTPUTS, sccnn_inputs, slice_gap=0, figure_slices=slice(3, 6))
@@ -46,10 +46,10 @@ def build(design: Design) -> keras.Model:
 def _sample(rng: np.random.Generator, samples: Outlined, row: int) -> np.ndarray:
     zoom = slab_voxel_mm(samples.nodules[row].long_mm)
     view = random_view(rng, CUBE, 1.0, zoom, warp=0.5, tumble=0.0)
-    grey = rescan(rng, view.sample(samples.cubes.images[row], samples.cubes.table["field_mm"][row])[0], 0.45, zoom)
+    windowed = rescan(rng, view.sample(samples.cubes.images[row], samples.cubes.table["field_mm"][row])[0], 0.45, zoom)
     outline, real = view.sample(samples.outlines[row])
-    return cut_slabs(grey, outline * real, VIEWS[rng.integers(len(VIEWS))][None])[0]
+    return cut_slabs(windowed, outline * real, VIEWS[rng.integers(len(VIEWS))][None])[0]
 
 
-def train(job: Job, name: str, design: Design) -> keras.Model:
-    return train_classifier(job, name, design, partial(build, design), OUTPUTS, _sample, STEPS)
+def train(run: TrainingRun, name: str, design: Design) -> keras.Model:
+    return train_classifier(run, name, design, partial(build, design), OUTPUTS, _sample, STEPS)

@@ -1,1 +1,0 @@
-"""Fetches the studies that are named, and their priors."""

@@ -1,0 +1,1 @@
+"""The handlers. Each checks, calls the workflow, and answers."""

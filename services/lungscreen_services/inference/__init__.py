@@ -1,1 +1,0 @@
-"""Explains each nodule with HSNet, SCCNN and CT2Rep."""

@@ -1,8 +1,0 @@
-from lungscreen.pipeline import add_attributes
-from lungscreen_services.runtime.context import Runtime
-from lungscreen_services.runtime.jobs import Commit, Job, pass_on
-
-
-def handle(runtime: Runtime, job: Job) -> Commit:
-    views = runtime.files(job.row).views(job.result)
-    return pass_on(add_attributes(job.result, views, runtime.backend))

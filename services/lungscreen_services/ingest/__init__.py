@@ -1,1 +1,0 @@
-"""Sorts an upload into studies, and ranks each one's series."""

@@ -1,0 +1,1 @@
+"""`lungscreen serve`, its supervisor, and Triton."""

@@ -1,1 +1,0 @@
-"""Categorises each nodule and the exam."""

@@ -1,1 +1,0 @@
-"""Finds, outlines and measures nodules, and matches them with the prior's."""

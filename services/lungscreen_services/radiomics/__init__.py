@@ -1,1 +1,0 @@
-"""Computes each nodule's radiomics features."""

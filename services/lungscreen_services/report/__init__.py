@@ -1,1 +1,0 @@
-"""Renders the draft, and makes it the study's result."""

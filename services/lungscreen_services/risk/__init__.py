@@ -1,1 +1,0 @@
-"""Adds the ANN's and Brock's cancer risks."""

@@ -1,7 +1,0 @@
-from lungscreen.risk.scoring import add_risk
-from lungscreen_services.runtime.context import Runtime
-from lungscreen_services.runtime.jobs import Commit, Job, pass_on
-
-
-def handle(runtime: Runtime, job: Job) -> Commit:
-    return pass_on(add_risk(job.result, runtime.backend))

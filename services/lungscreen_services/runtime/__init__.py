@@ -1,1 +1,0 @@
-"""What every service stands on: settings, the database, files, the queue, logs and metrics."""

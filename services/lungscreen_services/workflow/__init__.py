@@ -1,0 +1,1 @@
+"""The rules for patients, versions, priors, signing, recalls, retention and erasure."""

@@ -1,0 +1,122 @@
+"""Images that come one at a time, by C-STORE, STOW-RS or a pull. They gather by study until it has gone quiet."""
+
+import hashlib
+import io
+import uuid
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydicom import uid
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lungscreen.errors import RefusedError
+from lungscreen.imaging import limits
+from lungscreen.imaging.dicom.description import describe_exam
+from lungscreen.imaging.dicom.headers import CT_CLASSES, PARSE_ERRORS, plain, read_header, read_instance
+from lungscreen.imaging.dicom.pixels import read_hu
+from lungscreen.imaging.sources import Files, Source
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.engine import now
+from lungscreen_services.platform.database.schema import Arrival, StudyRow
+from lungscreen_services.platform.queue.stages import FETCH
+from lungscreen_services.platform.storage.store import study_key
+from lungscreen_services.workflow.studies import add_study, enqueue, identify
+from lungscreen_services.workflow.study_files import UPLOAD
+
+QUARANTINE = "quarantine"
+Outcome = Literal["stored", "known", "ignored", "quarantined"]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    outcome: Outcome
+    sop_class_uid: str
+    sop_instance_uid: str
+
+
+def inbox_of(study_uid: str, patient_id: str | None) -> str:
+    return uuid.uuid5(uuid.NAMESPACE_OID, f"{study_uid} {patient_id or ''}").hex
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _shows_the_same(runtime: Runtime, one: bytes, other: bytes) -> bool:
+    """An archive may recompress an image, or add to its header, and leave what we use as it was."""
+    seen = []
+    with runtime.store.scratch() as folder, Files() as files:
+        source = Source(folder / "image")
+        try:
+            for data in (one, other):
+                source.path.write_bytes(data)
+                frames = read_instance(io.BytesIO(data), source).frames
+                places = [(frame.position, frame.orientation, frame.pixel_spacing) for frame in frames]
+                seen.append((places, read_hu(files, frames) if frames else np.empty(0)))
+        except (RefusedError, *PARSE_ERRORS):
+            return False
+    return seen[0][0] == seen[1][0] and np.array_equal(seen[0][1], seen[1][1])
+
+
+def _gathering(session: Session, inbox_id: str) -> list[StudyRow]:
+    """The studies that have not been drafted from this inbox yet."""
+    undrafted = select(StudyRow).filter_by(inbox_id=inbox_id, drafted_at=None)
+    return list(session.scalars(undrafted.where(StudyRow.stage.is_not(None))))
+
+
+def last_arrival(session: Session, inbox_id: str) -> float | None:
+    return session.scalar(select(func.max(Arrival.at)).filter_by(inbox_id=inbox_id))
+
+
+def receive(runtime: Runtime, data: bytes, study_uid: str | None = None) -> Receipt:
+    """Returns once the DICOM file is safely stored. Raises RefusedError, or UnavailableError for "not now"."""
+    try:
+        header = read_header(io.BytesIO(data))[0]
+        sop_class, instance, study = (
+            plain(header, f"{name}UID") for name in ("SOPClass", "SOPInstance", "StudyInstance")
+        )
+        is_image = sop_class in CT_CLASSES and "LOCALIZER" not in plain(header, "ImageType").upper()
+        patient, exam = describe_exam(header)
+    except PARSE_ERRORS as error:
+        raise RefusedError("the DICOM header cannot be read") from error
+    if not (sop_class and instance):
+        raise RefusedError("this is not a DICOM instance: it has no SOPClassUID or SOPInstanceUID")
+    if not is_image and sop_class != uid.XRayRadiationDoseSRStorage:
+        return Receipt("ignored", sop_class, instance)
+    if not study or study_uid not in (None, study):
+        raise RefusedError("the image has no StudyInstanceUID, or is of another study than the one named")
+    inbox_id, name, digest = inbox_of(study, patient.id), _digest(instance.encode())[:32], _digest(data)
+    with runtime.database.read() as session:
+        is_known = session.get(Arrival, (inbox_id, name, digest))
+        first = session.scalar(select(Arrival).filter_by(inbox_id=inbox_id, name=name, quarantined=False))
+        is_open = bool(_gathering(session, inbox_id))
+    # Named for its content too, so that two senders at once cannot overwrite each other.
+    key = study_key(inbox_id, UPLOAD, f"{name}-{(first.sha256 if first else digest)[:16]}")
+    if is_known or (first and _shows_the_same(runtime, runtime.store.read(key), data)):
+        return Receipt("quarantined" if is_known and is_known.quarantined else "known", sop_class, instance)
+    runtime.check_disk(len(data))
+    if not is_open:
+        runtime.check_queue()
+    runtime.store.write(study_key(inbox_id, QUARANTINE, digest) if first else key, data)
+
+    with runtime.database.write() as session:
+        moment, rows = now(session), _gathering(session, inbox_id)
+        arrival = Arrival(inbox_id=inbox_id, name=name, sha256=digest, at=moment, quarantined=bool(first))
+        arrival.patient_id = patient.id
+        session.merge(arrival)
+        if first:
+            return Receipt("quarantined", sop_class, instance)
+        if is_image and not rows:
+            rows = [add_study(session, runtime.settings.lung_rads, inbox_id=inbox_id)]
+            identify(rows[0], study, patient, exam)
+        for row in (row for row in rows if row.stage != FETCH):
+            row.working = row.fingerprint = None
+            enqueue(row, "ingest", at=moment + runtime.settings.quiet_seconds, reason="receiving images")
+    return Receipt("stored", sop_class, instance)
+
+
+def check_size(size: int) -> None:
+    if size > limits.MAX_INSTANCE_BYTES:
+        raise RefusedError(f"the file is larger than the limit of {limits.MAX_INSTANCE_BYTES // 2**30} GiB")

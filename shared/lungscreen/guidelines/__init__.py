@@ -1,0 +1,1 @@
+"""From nodules to a category and a next step."""

@@ -1,0 +1,94 @@
+"""What the rules take and give."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from lungscreen.errors import InputError
+from lungscreen.records import Flag, MeasuredFlag, Version
+from lungscreen.records.sizes import GROWTH_TENTHS
+
+# In rising order of suspicion. A reason for 0 outranks 3, but never hides 4A or worse.
+CATEGORIES = ("1", "2", "3", "0", "4A", "4B", "4X")
+SPHERE_MM3 = {4: 34, 6: 113, 8: 268, 10: 524, 15: 1767, 30: 14137}
+GROWTH_BY_VOLUME = Decimal("1.25")
+
+Kind = Literal["solid", "part_solid", "non_solid", "airway", "cyst"]
+Timing = Literal["baseline", "new", "existing"]
+
+
+def rank(category: str) -> int:
+    return CATEGORIES.index(category.removesuffix("S"))
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A site's choices."""
+
+    version: Version = "2022"
+    size_by: Literal["diameter", "volume"] = "diameter"
+    early_months: float = 0.0  # how early a scan may come and still step a category down
+
+
+@dataclass(frozen=True)
+class Size:
+    tenths: int
+    volume_mm3: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.tenths / 10:.1f} mm"
+
+    def shown(self, policy: Policy) -> str:
+        by_volume = policy.size_by == "volume" and self.volume_mm3 is not None
+        return f"{self.volume_mm3:,} mm³" if by_volume else str(self)
+
+    def reaches(self, limit_mm: int, policy: Policy) -> bool:
+        if policy.size_by == "volume" and self.volume_mm3 is not None:
+            return self.volume_mm3 >= SPHERE_MM3[limit_mm]
+        return self.tenths >= limit_mm * 10
+
+    def grew_from(self, earlier: Size, policy: Policy) -> bool:
+        if policy.size_by == "volume" and self.volume_mm3 and earlier.volume_mm3:
+            return self.volume_mm3 >= earlier.volume_mm3 * GROWTH_BY_VOLUME
+        return self.tenths - earlier.tenths > GROWTH_TENTHS
+
+
+@dataclass(frozen=True)
+class Prior:
+    size: Size
+    core: Size | None  # zero when it was pure ground glass
+    months_ago: float
+    category: str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    size: Size
+    core: Size | None = None
+    timing: Timing = "baseline"
+    prior: Prior | None = None
+    flags: frozenset[Flag] = frozenset()
+    measured: MeasuredFlag | None = None
+
+    def __post_init__(self) -> None:
+        if (self.timing == "existing") != (self.prior is not None):
+            raise InputError("a nodule has an earlier size exactly when its timing is `existing`")
+        if self.kind == "part_solid" and (self.core is None or (self.prior and self.prior.core is None)):
+            raise InputError("a part-solid nodule needs the size of its solid core, now and in any prior")
+        if self.core and self.core.tenths > self.size.tenths:
+            raise InputError("the solid core is larger than the whole nodule")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    category: str
+    rule: str
+    suggest_4x: bool = False
+
+
+def worst(*verdicts: Verdict) -> Verdict:
+    """The first of the most suspicious."""
+    return max(verdicts, key=lambda verdict: rank(verdict.category))

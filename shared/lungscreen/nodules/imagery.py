@@ -1,0 +1,92 @@
+"""The pixels kept beside a result: for later stages, for the viewer, and for later exams to register to."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from lungscreen.errors import InputError
+from lungscreen.files import replacing, write_file
+from lungscreen.imaging.resampling import resample_windowed
+from lungscreen.imaging.volume import Grid, Image, Volume, as_point, bounding_box
+from lungscreen.nodules.views import NoduleView, pack_images, unpack_images
+from lungscreen.records import Result
+
+MARGIN_MM = 24.0
+REGION_FILE, LUNGS_FILE = "region.npy", "lungs.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The lungs and the wall around them, in the scan's own voxels."""
+
+    volume: Volume
+    sides: Image
+
+    @classmethod
+    def cut(cls, volume: Volume, sides: Image) -> "Region":
+        lungs = sides.grid.cropped(bounding_box(sides.values > 0))
+        box = volume.grid.box_of(Grid((1, 1, 1), as_point(lungs.extent_mm + 2 * MARGIN_MM), as_point(lungs.center_mm)))
+        return cls(Volume(np.ascontiguousarray(volume.hu[box]), volume.grid.cropped(box)), sides)
+
+    @cached_property
+    def windowed(self) -> Image:
+        return resample_windowed(self.volume, self.volume.grid.respaced(1.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Imagery:
+    region: Region
+    views: dict[int, NoduleView]  # by nodule number
+
+
+def save_region(region: Region, folder: Path) -> None:
+    with replacing(folder / REGION_FILE) as stream:
+        np.save(stream, region.volume.hu.astype("<i2", copy=False))
+    # The large array stays a plain .npy, which can be mapped; one voxel of it carries its grid here.
+    corner = Image(region.volume.hu, region.volume.grid).cropped((slice(0, 1),) * 3)
+    write_file(folder / LUNGS_FILE, pack_images(region.sides, corner))
+
+
+def save_views(views: Iterable[tuple[int, NoduleView]], folder: Path) -> None:
+    for number, view in views:
+        write_file(folder / f"nodule-{number}.npz", view.to_bytes())
+
+
+@contextmanager
+def _as_stored() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError("the images stored beside a result are missing or damaged") from error
+
+
+def load_views(folder: Path, result: Result) -> dict[int, NoduleView]:
+    numbers = [nodule.number for nodule in result.nodules + result.rejected]
+    with _as_stored():
+        return {number: NoduleView.from_bytes((folder / f"nodule-{number}.npz").read_bytes()) for number in numbers}
+
+
+def region_layout(start: bytes) -> tuple[tuple[int, ...], int]:
+    """From the first bytes of the region's file: its shape, and where its voxels begin."""
+    stream = io.BytesIO(start)
+    np.lib.format.read_magic(stream)
+    return np.lib.format.read_array_header_1_0(stream)[0], stream.tell()
+
+
+def region_grid(shape: tuple[int, ...], lungs_file: bytes) -> Grid:
+    corner = unpack_images(lungs_file)[1].grid
+    return Grid(shape, corner.spacing_mm, corner.origin_mm)
+
+
+def load_imagery(folder: Path, result: Result) -> Imagery:
+    """The region is mapped, not read, so this is cheap for those who never touch it."""
+    with _as_stored():
+        lungs = (folder / LUNGS_FILE).read_bytes()
+        hu = np.asarray(np.load(folder / REGION_FILE, mmap_mode="c"))
+        region = Region(Volume(hu, region_grid(hu.shape, lungs)), unpack_images(lungs)[0])
+    return Imagery(region, load_views(folder, result))

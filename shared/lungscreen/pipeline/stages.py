@@ -1,0 +1,75 @@
+"""The stages, in order. `lungscreen run` calls them in a row; the service runs each on its own queue."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lungscreen.follow_up.comparing import PriorExam, compare
+from lungscreen.follow_up.identity import with_facts
+from lungscreen.guidelines.lung_rads.findings import Policy
+from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.nodule_type import with_type
+from lungscreen.imaging.studies import Study
+from lungscreen.inference.backend import Backend, also_used
+from lungscreen.nodules.annotations import Annotation
+from lungscreen.nodules.assessing import explain_nodule
+from lungscreen.nodules.attributes.ct2rep import standard_radiomics
+from lungscreen.nodules.detection import Detector
+from lungscreen.nodules.finding import DEFAULT_MIN_SCORE
+from lungscreen.nodules.imagery import Imagery
+from lungscreen.nodules.views import NoduleView
+from lungscreen.pipeline.preprocessing import preprocess
+from lungscreen.radiomics.site import site_features
+from lungscreen.records import Nodule, Patient, Result
+from lungscreen.risk.scoring import add_risk
+
+
+@dataclass(frozen=True)
+class Options:
+    policy: Policy = field(default_factory=Policy)
+    given: Sequence[Annotation] = ()
+    patients: Mapping[str, Patient] = field(default_factory=dict)
+    min_score: float = DEFAULT_MIN_SCORE
+    radiomics_parameters: Path | None = None
+    detector: Detector | None = None  # None is our own finder
+    # For a result: the exam to compare with, and why any other was not used.
+    prior_of: Callable[[Result], tuple[PriorExam | None, list[str]]] = lambda result: (None, [])
+
+
+def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: Path | None = None) -> Result:
+    def described(nodule: Nodule) -> Nodule:
+        view = views[nodule.number]
+        if parameters and nodule.site_radiomics is None:
+            features = site_features(view.surroundings, view.mask(view.surroundings.grid), parameters)
+            nodule = nodule.changed(site_radiomics=features)
+        return nodule.changed(radiomics=nodule.radiomics or standard_radiomics(nodule, view))
+
+    return result.changed(nodules=list(map(described, result.nodules)))
+
+
+def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Backend) -> Result:
+    """On a redraft, scores and a reader's choice of type stand."""
+    contrast = result.technique.contrast
+    nodules = [n if n.hsnet else explain_nodule(n, views[n.number], backend, contrast) for n in result.nodules]
+    nodules = [n if "type" in n.corrected else with_type(n, result.exam.date) for n in nodules]
+    used = backend.versions("hsnet", "sccnn", "ct2rep") if any(not n.hsnet for n in result.nodules) else {}
+    return result.changed(nodules=nodules, models=also_used(result.models, used))
+
+
+def analyse(
+    study: Study, options: Options, backend: Backend, on_stage: Callable[[str], None] = lambda stage: None
+) -> tuple[Result, Imagery]:
+    """Every stage between ingest and the report."""
+    on_stage("preprocessing")
+    result, imagery = preprocess(study, backend, options.given, options.min_score, detector=options.detector)
+    result = with_facts(result, options.patients.get(result.patient.id or ""))
+    prior, not_compared = options.prior_of(result)
+    result, imagery = compare(result, imagery, prior, backend, not_compared)
+    on_stage("radiomics")
+    result = add_radiomics(result, imagery.views, options.radiomics_parameters)
+    on_stage("inference")
+    result = add_attributes(result, imagery.views, backend)
+    on_stage("lung_rads")
+    result = add_lung_rads(result, options.policy)
+    on_stage("risk")
+    return add_risk(result, backend), imagery

@@ -1,0 +1,70 @@
+"""The records of `result.json`. Each stage fills in its own fields; docs/result.md describes them."""
+
+from lungscreen.records.assessment import Caution, CautionCode, ExamFlag, LungRads, Risk, Version
+from lungscreen.records.base import Point, Record
+from lungscreen.records.chest import OtherFinding
+from lungscreen.records.comparison import Comparison, EarlierNodule
+from lungscreen.records.exam import Exam, PassedOver, Patient, Technique
+from lungscreen.records.nodule import (
+    Candidate,
+    Change,
+    Ct2repLabels,
+    Flag,
+    Form,
+    GrowthCheck,
+    HsnetScores,
+    Interval,
+    Lobe,
+    Location,
+    Margin,
+    MeasuredFlag,
+    Measurement,
+    Nodule,
+    NoduleType,
+    SccnnScores,
+    Side,
+    Sizes,
+    Source,
+)
+from lungscreen.records.result import Amendment, Refusal, Result, Signature
+
+__all__ = [
+    "Amendment",
+    "Candidate",
+    "Caution",
+    "CautionCode",
+    "Change",
+    "Comparison",
+    "Ct2repLabels",
+    "EarlierNodule",
+    "Exam",
+    "ExamFlag",
+    "Flag",
+    "Form",
+    "GrowthCheck",
+    "HsnetScores",
+    "Interval",
+    "Lobe",
+    "Location",
+    "LungRads",
+    "Margin",
+    "MeasuredFlag",
+    "Measurement",
+    "Nodule",
+    "NoduleType",
+    "OtherFinding",
+    "PassedOver",
+    "Patient",
+    "Point",
+    "Record",
+    "Refusal",
+    "Result",
+    "Risk",
+    "SccnnScores",
+    "Side",
+    "Signature",
+    "Sizes",
+    "Source",
+    "Technique",
+    "Version",
+]

@@ -1,0 +1,1 @@
+"""A reader's edits, and their export as training data."""

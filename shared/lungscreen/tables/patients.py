@@ -1,0 +1,42 @@
+"""Clinical facts that DICOM does not carry."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Literal
+
+from lungscreen.records import Patient
+from lungscreen.tables.rows import Row, parse_table, read_table
+
+SEXES: dict[str, Literal["F", "M"]] = {"F": "F", "M": "M", "female": "F", "male": "M", "woman": "F", "man": "M"}
+SMOKING: dict[str, Literal["current", "former", "never"]] = {"current": "current", "former": "former", "never": "never"}
+FACTS = ("birth_date", "sex", "age", "family_history", "emphysema", "smoking", "pack_years")
+ALIASES = {"id": "patient_id", "patient": "patient_id", "mrn": "patient_id", "gender": "sex", "dob": "birth_date"}
+ALIASES |= {"date_of_birth": "birth_date", "smoking_status": "smoking", "age_years": "age"}
+
+
+def patients_from(rows: Iterable[Row]) -> dict[str, Patient]:
+    patients: dict[str, Patient] = {}
+    for row in rows:
+        patient_id = row.need("patient_id", row.text("patient_id"))
+        age = row.number("age", 0, 120)
+        patient = Patient(
+            id=patient_id,
+            birth_date=row.date("birth_date"),
+            sex=row.choice("sex", SEXES),
+            age=None if age is None else int(age),
+            family_history=row.yes_no("family_history"),
+            emphysema=row.yes_no("emphysema"),
+            smoking=row.choice("smoking", SMOKING),
+            pack_years=row.number("pack_years", 0, 400),
+        )
+        if patients.setdefault(patient_id, patient) != patient:
+            raise row.error("this patient is already on an earlier line, with other facts")
+    return patients
+
+
+def read_patients(path: Path) -> dict[str, Patient]:
+    return patients_from(read_table(path, ["patient_id"], FACTS, ALIASES))
+
+
+def parse_patients(stream: IO[bytes], name: str) -> dict[str, Patient]:
+    return patients_from(parse_table(stream, name, ["patient_id"], FACTS, ALIASES))
