@@ -9,6 +9,7 @@ import pytest
 from scipy import ndimage
 
 from lungscreen import Volume, find_nodules, read_volume, screen, segment_lungs
+from lungscreen.anatomy.airless import airless_parts
 from lungscreen.anatomy.chest import Chest
 from lungscreen.anatomy.lobes import Lobes
 from lungscreen.imaging.dicom.structure_set import StructureSet
@@ -126,4 +127,18 @@ def test_a_lung_half_full_of_fluid_is_never_a_complete_exam(real_volumes, lungs_
     fluid = ndimage.binary_dilation(lungs_of("0001")) & (volume.hu < 10)
     fluid[:, :330] = fluid[:, :, 256:] = False
     lungs = Chest.of(Volume(np.where(fluid, np.int16(10), volume.hu), volume.grid), backend).lungs
-    assert lungs.unseen == () and "of the right lung is airless" in lungs.obscured[0]
+    assert lungs.unseen == () and "of the right lung is airless" in next(airless_parts(lungs.anatomy, []))
+
+
+class Blind:
+    def detect(self, field):
+        return []
+
+    def versions(self):
+        return {}
+
+
+def test_a_mass_that_the_detector_misses_is_never_category_1(data, backend):
+    result, _ = analyse(only_study(data / "series" / "LungCT-R168" / "images.zip"), Options(detector=Blind()), backend)
+    assert result.nodules == [] and result.lung_rads.category == "0"
+    assert "is airless: a mass, consolidation or fluid" in result.unseen_lung[0]

@@ -30,7 +30,8 @@ class Chest:
     def of(cls, volume: Volume, backend: Backend, series: Series | None = None) -> "Chest":
         if (widest := max(volume.spacing_mm)) > limits.MAX_SLICE_STEP_MM:
             raise RefusedError(f"the slices or pixels are {widest:.1f} mm apart; nodules can hide in between")
-        step, thickness = volume.spacing_mm[2], series.technique.thickness_mm if series else None
+        step = volume.spacing_mm[2]
+        thickness = series.technique.thickness_mm if series else None
         if thickness and step > max(MAX_STEP_PER_THICKNESS * thickness, HARMLESS_STEP_MM):
             raise RefusedError(f"there are gaps between the slices: {thickness:g} mm every {step:.1f} mm")
         inspection = Inspection(volume)
@@ -56,13 +57,16 @@ def load_chest(study: Study, backend: Backend) -> Chest:
     """The best series with whole lungs; failing that, the best with any."""
     if study.refusal or not study.series:
         return Chest.of(study.read(), backend)
-    chosen, tried = None, {}
+    chosen = None
+    tried = {}
     for series in study.series:
         series_uid = str(series.technique.series_uid)
+        volume = None
         try:
-            chest = Chest.of(study.read(series), backend, series)
+            volume = study.read(series)
+            chest = Chest.of(volume, backend, series)
         except RefusedError as error:
-            tried[series_uid] = PassedOver(series_uid=series_uid, reason=str(error), broken="truncated" in str(error))
+            tried[series_uid] = PassedOver(series_uid=series_uid, reason=str(error), broken=volume is None)
             continue
         if chosen is None or not chest.unseen:
             chosen = chest

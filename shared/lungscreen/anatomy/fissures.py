@@ -92,7 +92,8 @@ def _cheapest_sheet(costs: np.ndarray) -> np.ndarray:
     across = np.zeros_like(costs)
     for _ in range(2 * SWEEPS):
         known = costs + across / 2  # undamped, the messages come round the grid's loops and drown the evidence
-        forward, backward = np.zeros_like(costs), np.zeros_like(costs)
+        forward = np.zeros_like(costs)
+        backward = np.zeros_like(costs)
         _pass_along(known, forward)
         _pass_along(np.ascontiguousarray(known[::-1]), backward)
         along = forward + backward[::-1]

@@ -14,7 +14,7 @@ from lungscreen.imaging.resampling import LEVELS_PER_HU, resample_labels, resamp
 from lungscreen.imaging.volume import Image, Volume, bounding_box
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import sigmoid
-from lungscreen.inference.heat_maps import Network, heat_map
+from lungscreen.inference.heat_maps import Network, predict_heat_map
 from lungscreen.records import Lobe, Location, Side
 
 LOBES: tuple[Lobe, ...] = get_args(Lobe)
@@ -31,7 +31,8 @@ MIDDLE_LOBE_SHARE = 0.17
 MIDDLE_LOBE_DEPTH = 0.7  # the share of the right lung, from the front, that it can reach into
 HILUM_HEIGHT = 0.5  # the share of the left lung's volume that lies below its hilum
 SEEN = 0.45  # the evidence from which the CT counts as showing a fissure
-SEEN_DOUBT_MM, UNSEEN_DOUBT_MM = 4.0, 12.0
+SEEN_DOUBT_MM = 4.0
+UNSEEN_DOUBT_MM = 12.0
 VESSEL_HU = 200  # above the lung's median
 MIN_VESSEL_SHARE = 0.002
 CLEAR_OF_PLEURA = 3  # voxels
@@ -104,8 +105,8 @@ class Lobes:
         inside = resample_labels(windowed, self.sides.grid)[interior.values]
         # To the network, lung without vessels is one wide gap between vessel trees. A drawing shows no fissure.
         has_vessels = inside.size and np.mean(inside > np.median(inside) + VESSEL_HU * LEVELS_PER_HU) > MIN_VESSEL_SHARE
-        heat = heat_map(windowed, Image(interior.values & bool(has_vessels), interior.grid), self._network)
-        return Image(np.sqrt(sigmoid(heat.values)), heat.grid)
+        heat_map = predict_heat_map(windowed, Image(interior.values & bool(has_vessels), interior.grid), self._network)
+        return Image(np.sqrt(sigmoid(heat_map.values)), heat_map.grid)
 
     def _labels(self, side: int, points: np.ndarray, doubt: tuple[int, int] = (0, 0)) -> np.ndarray:
         """`doubt` moves the oblique and the horizontal fissure to one end of their uncertainty."""
@@ -135,7 +136,8 @@ class Lobes:
         return side, distances[side] ** 0.5
 
     def place(self, point_mm: ArrayLike) -> Place:
-        side, point = self.nearest_side(point_mm)[0], np.array([point_mm], float)
+        side = self.nearest_side(point_mm)[0]
+        point = np.array([point_mm], float)
         doubts = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
         lobe, *others = dict.fromkeys(LOBES[self._labels(side, point, doubt)[0] - 1] for doubt in doubts)
         location: Location = "lingula" if lobe == "LUL" and point[0, 2] < self._hilum_z else lobe

@@ -21,7 +21,6 @@ FREE_GAS_HU = -978  # bowel gas and room air are below this, and most of a lung 
 MIN_LUNG_ML = 200
 DENT_VOXELS = 5  # in radius
 STRAY_SHARE = 0.03  # of the largest piece of lung
-MAX_AIRLESS_SHARE = 0.15  # about the middle lobe's share of the right lung
 MAX_UNLABELLED_ML = 50
 SLIVER_CM2 = 10.0  # a cut of this area takes about 5 mm off an apex
 NO_LUNGS = "no lungs are in view: this is not a chest CT in Hounsfield units"
@@ -52,7 +51,7 @@ def find_lungs(windowed: Image, backend: Backend) -> Lungs:
     outside = resample_labels(anatomy.organs, region.grid) == Organ.OUTSIDE
     beyond = _beyond_the_scan(outside & (sides == 0) & (region.values < window(AERATED_HU)))
     beyond &= region.values < window(HAZY_HU)  # the coarse mask runs on through an apex's last few millimetres
-    obscured = (*_airless_parts(anatomy), *_unlabelled_parts(anatomy, rough))
+    obscured = tuple(_unlabelled_parts(anatomy, rough))
     return Lungs(Image(sides, region.grid), tuple(_cut_off_parts(sides, beyond)), obscured, anatomy)
 
 
@@ -74,22 +73,10 @@ def _without_strays(lungs: np.ndarray) -> np.ndarray:
     return lungs & (sizes > STRAY_SHARE * sizes.max())[labels]
 
 
-def _airless_parts(anatomy: Anatomy) -> list[str]:
-    """Fluid or consolidation hides nodules. A mass does too, but it is reported itself."""
-    dense = anatomy.windowed.values > window(AIRLESS_HU)
-    parts = []
-    for side, name in SIDE_NAMES.items():
-        lung = anatomy.organs.values == side
-        airless = dilate(erode(lung & dense, 1), 1) & (anatomy.lesions.values < 0)  # wider than any vessel
-        share = np.count_nonzero(airless) / (int(lung.sum()) or 1)
-        if share > MAX_AIRLESS_SHARE and _millilitres(lung, anatomy.windowed) >= MIN_LUNG_ML:
-            parts.append(f"about {100 * round(share, 1):.0f} % of the {name} lung is airless, or displaced by fluid")
-    return parts
-
-
 def _unlabelled_parts(anatomy: Anatomy, lungs: np.ndarray) -> list[str]:
     """A check on the network: what looks like lung and was taken for wall or heart would go unsearched."""
-    windowed, organs = anatomy.windowed.values, anatomy.organs.values
+    windowed = anatomy.windowed.values
+    organs = anatomy.organs.values
     may_hold_gas = np.isin(organs, (Organ.OUTSIDE, Organ.ABDOMEN, Organ.AIRWAY))
     doubtful = erode((windowed < window(AERATED_HU)) & ~lungs & ~may_hold_gas, 1) & (windowed > window(FREE_GAS_HU))
     doubtful[: bounding_box(lungs)[0].start] = False

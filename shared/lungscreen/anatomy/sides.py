@@ -7,7 +7,8 @@ from lungscreen.anatomy.organs import Organ
 from lungscreen.imaging.morphology import erode, spread
 from lungscreen.records import Side
 
-RIGHT, LEFT = Organ.RIGHT_LUNG.value, Organ.LEFT_LUNG.value
+RIGHT = Organ.RIGHT_LUNG.value
+LEFT = Organ.LEFT_LUNG.value
 SIDE_NAMES: dict[int, Side] = {RIGHT: "right", LEFT: "left"}
 VOXEL_MM = 2.0
 

@@ -35,7 +35,8 @@ class Mapping:
     @classmethod
     def through(cls, pairs: np.ndarray) -> Mapping:
         """From landmarks: for each, a point and its image."""
-        points, targets = pairs[:, 0], pairs[:, 1]
+        points = pairs[:, 0]
+        targets = pairs[:, 1]
         start = cls(np.linalg.lstsq(np.column_stack([points, np.ones(len(points))]), targets)[0])
         return _fit(points, targets, np.ones(len(points)), start, bend=True)
 
@@ -87,11 +88,14 @@ def _match(
     here: Image, there: Image, points: np.ndarray, mapping: Mapping, reach: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where each point's block lies in the other scan, and its normalised correlation there."""
-    steps, guesses = np.eye(3) * here.grid.spacing_mm[0], mapping(points)
+    steps = np.eye(3) * here.grid.spacing_mm[0]
+    guesses = mapping(points)
     turned = steps @ mapping.affine[:3]
-    blocks, fields = _blocks(here, points, steps, BLOCK), _blocks(there, guesses, turned, BLOCK + 2 * reach)
+    blocks = _blocks(here, points, steps, BLOCK)
+    fields = _blocks(there, guesses, turned, BLOCK + 2 * reach)
     blocks -= blocks.mean(axis=(1, 2, 3), keepdims=True)
-    shape, span = (fft.next_fast_len(fields.shape[1], True),) * 3, 2 * reach + 1
+    shape = (fft.next_fast_len(fields.shape[1], True),) * 3
+    span = 2 * reach + 1
     spectrum = fft.rfftn(fields, shape) * fft.rfftn(blocks, shape).conj()
     products = fft.irfftn(spectrum, shape)[:, :span, :span, :span]
     spread = np.maximum(_window_sums(fields**2) - _window_sums(fields) ** 2 / BLOCK**3, 1.0)
@@ -99,9 +103,12 @@ def _match(
 
     rows = np.arange(len(points))
     peak = np.array(np.unravel_index(correlation.reshape(len(points), -1).argmax(axis=1), (span,) * 3))
-    best, inner, offsets = correlation[rows, *peak], np.clip(peak, 1, span - 2), []
+    best = correlation[rows, *peak]
+    inner = np.clip(peak, 1, span - 2)
+    offsets = []
     for axis, step in enumerate(np.eye(3, dtype=int)[:, :, None]):
-        before, after = correlation[rows, *(inner - step)], correlation[rows, *(inner + step)]
+        before = correlation[rows, *(inner - step)]
+        after = correlation[rows, *(inner + step)]
         offsets.append(
             peak[axis] - reach + np.clip((after - before) / (2 * (2 * best - before - after) + 1e-6), -0.5, 0.5)
         )
@@ -111,8 +118,10 @@ def _match(
 def _fit(points: np.ndarray, targets: np.ndarray, correlation: np.ndarray, start: Mapping, bend: bool) -> Mapping:
     """Least squares that listens less and less to blocks which disagree."""
     trust = np.clip(correlation - MIN_CORRELATION, 0, None) / (1 - MIN_CORRELATION) + 1e-4
-    center, mapping = points.mean(axis=0), start
-    design, kernel = np.column_stack([points - center, np.ones(len(points))]), _kernel(points, points)
+    center = points.mean(axis=0)
+    mapping = start
+    design = np.column_stack([points - center, np.ones(len(points))])
+    kernel = _kernel(points, points)
     for scale in (12, 8, 5, 3, 3) if bend else (40, 20, 12, 8, 6):
         weights = trust / (1 + np.square(mapping(points) - targets).sum(axis=1) / scale**2) ** 2
         # Fitting the displacement, with a ridge, keeps the map near the identity where blocks are few.

@@ -12,7 +12,8 @@ from lungscreen.records import EarlierNodule, Nodule
 from lungscreen.records.sizes import GROWTH_TENTHS, tenths
 
 # Shares of a nodule's tissue that the other exam lacks. Calling a nodule new raises its category, so that needs more.
-GONE, NEW = 0.45, 0.65
+GONE = 0.45
+NEW = 0.65
 SMALLEST_REMNANT = 0.6  # of the earlier long axis
 NEW_IS_NO_MILDER_MM = 6.0  # below this, growth has the higher category, so a doubtful precursor counts
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungscreen.imaging.morphology import dilate
-from lungscreen.imaging.resampling import WINDOW_MAX_HU, resample, resample_share
+from lungscreen.imaging.resampling import WINDOW_MAX_HU, resample, resample_probability
 from lungscreen.imaging.volume import Grid, Image, Volume, bounding_box
 from lungscreen.nodules.outlining import centroid
 from lungscreen.nodules.views import NoduleView
@@ -41,8 +41,8 @@ def subtract(view: NoduleView, other: Volume, place_mm: np.ndarray) -> Subtracti
     slice_mm = max(view.surroundings.spacing_mm[2], other.spacing_mm[2])
     here = _evened(view.surroundings, grid, slice_mm)
     there = _evened(other, Grid.around(place_mm, VOXELS + 2 * SEARCH_VOXELS, voxel_mm), slice_mm)
-    share = resample_share(view.outline, grid)
-    inside = share >= min(0.5, share.max())
+    probability = resample_probability(view.outline, grid)
+    inside = probability >= min(0.5, probability.max())
     near = dilate(inside, RIM_VOXELS)
 
     def difference(shift: tuple[int, ...]) -> np.ndarray:

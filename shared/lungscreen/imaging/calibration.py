@@ -28,7 +28,9 @@ def miscalibration(samples: np.ndarray) -> str | None:
     dense = values[values > DENSER_THAN_LUNG_HU]
     if dense.size < 0.02 * spread.size:
         return "nothing is as dense as soft tissue"
-    air, fat, tissue = _darkest_peak(values, 0.015), _darkest_peak(dense, 0.06), int(np.percentile(dense, 75))
+    air = _darkest_peak(values, 0.015)
+    fat = _darkest_peak(dense, 0.06)
+    tissue = int(np.percentile(dense, 75))
     shows_air = values.size > 0.7 * spread.size
     if (air > HIGHEST_AIR_HU and tissue > USUAL_SOFT_TISSUE_HU) or (air > HIGHEST_LUNG_HU and shows_air):
         return f"the darkest common value is {air}, where air is -1000"

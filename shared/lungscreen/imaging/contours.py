@@ -62,7 +62,8 @@ class Contours:
         # Neighbouring slabs meet exactly, however their positions were rounded.
         middles = (self._heights[1:] + self._heights[:-1]) / 2
         touching = np.diff(self._heights) < 3 * half
-        floors, ceilings = self._heights - half, self._heights + half
+        floors = self._heights - half
+        ceilings = self._heights + half
         floors[1:][touching] = ceilings[:-1][touching] = middles[touching]
 
         mask = np.zeros(grid.shape, bool)

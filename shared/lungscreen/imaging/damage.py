@@ -16,9 +16,12 @@ MIN_COHERENCE = 0.35  # of neighbouring samples; real slices have over 0.7, and 
 MAX_SHIFT_HU = 40  # of tissue from one slice to the next; real slices differ by up to 11
 JUMP_HU = 500
 # Shares of the body that turn from air to tissue or back between two slices. Real scans reach 0.15 at the diaphragm.
-MAX_JUMP, MAX_SUDDEN_JUMP, SUDDEN_FACTOR = 0.35, 0.06, 3.5
+MAX_JUMP = 0.35
+MAX_SUDDEN_JUMP = 0.06
+SUDDEN_FACTOR = 3.5
 MAX_MISPLACED_MM = 60  # a longer stretch between two seams may well be sound
-MISPLACED, SEAM = "out of keeping with the rest", "not continuous"
+MISPLACED = "out of keeping with the rest"
+SEAM = "not continuous"
 
 
 @dataclass(frozen=True)
@@ -119,14 +122,16 @@ def _jumps(values: np.ndarray) -> np.ndarray:
 
 
 def damaged_slices(samples: Image) -> list[Damage]:
-    values, step_mm = np.ascontiguousarray(samples.values[:, ::2, ::2]), samples.grid.spacing_mm[2]
+    values = np.ascontiguousarray(samples.values[:, ::2, ::2])
+    step_mm = samples.grid.spacing_mm[2]
     if min(values.shape) < 4:
         return []
     faults = {"blank": _blank(values), "noise": _noise(samples.values)}
     if has_noise(values):
         faults["repeated from elsewhere in the scan"] = _repeats(values, step_mm)
         faults["filled in between distant slices"] = _interpolated(values, step_mm)
-    found, sound = [], np.ones(len(values), bool)
+    found = []
+    sound = np.ones(len(values), bool)
     for what, marked in faults.items():
         found += [Damage(what, _slab(samples.grid, run)) for run in runs(marked & sound)]
         sound &= ~marked

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungscreen.imaging.damage import LUNG_HU, Damage, count, has_noise
+from lungscreen.imaging.morphology import dilate
 from lungscreen.imaging.resampling import resample_labels
 from lungscreen.imaging.volume import Box, Grid, Image, Volume
 
@@ -64,7 +65,9 @@ def _blank_blocks(volume: Volume, samples: Image, near_lung: np.ndarray) -> Iter
 
 def _noisy_tiles(values: np.ndarray) -> np.ndarray:
     """Tiles in which most samples differ wildly from their neighbours along all three axes."""
-    depth, height, width = values.shape[0] - 1, (values.shape[1] - 1) // TILE, (values.shape[2] - 1) // TILE
+    depth = values.shape[0] - 1
+    height = (values.shape[1] - 1) // TILE
+    width = (values.shape[2] - 1) // TILE
     part = values[:, : height * TILE + 1, : width * TILE + 1]
     here = part[:-1, :-1, :-1]
     rough = np.abs(here - part[1:, :-1, :-1]) > ROUGH_HU
@@ -74,21 +77,12 @@ def _noisy_tiles(values: np.ndarray) -> np.ndarray:
     return rows.reshape(depth, height, width, TILE).sum(axis=3, dtype=np.uint8) > TILE**2 / 2
 
 
-def _grown(mask: np.ndarray) -> np.ndarray:
-    grown = mask.copy()
-    for axis in range(3):
-        source, target = np.moveaxis(mask, axis, 0), np.moveaxis(grown, axis, 0)
-        target[1:] |= source[:-1]
-        target[:-1] |= source[1:]
-    return grown
-
-
 def damaged_parts(volume: Volume, samples: Image, lungs: Image, skip: np.ndarray) -> list[Damage]:
     """`skip` marks the slices known to be damaged."""
     if not has_noise(samples.values):
         return []
     rimmed = Image(np.pad(lungs.values, 1), lungs.grid.cropped(tuple(slice(-1, n + 1) for n in lungs.grid.shape)))
-    near_lung = _grown(resample_labels(rimmed, samples.grid) > 0)
+    near_lung = dilate(resample_labels(rimmed, samples.grid) > 0, 1)
     near_lung[skip] = False
     blank = list(_blank_blocks(volume, samples, near_lung))
     noisy = [

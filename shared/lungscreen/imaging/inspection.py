@@ -26,7 +26,8 @@ CHEST_FIELD_MM = 600  # holds both lungs, even when it is centred on one
 
 
 def in_words(damage: Sequence[Damage]) -> tuple[str, ...]:
-    named, rest = damage[:MOST_NAMED], damage[MOST_NAMED:]
+    named = damage[:MOST_NAMED]
+    rest = damage[MOST_NAMED:]
     words = tuple(dict.fromkeys(map(str, named)))
     if not rest:
         return words

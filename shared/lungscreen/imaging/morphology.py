@@ -10,7 +10,8 @@ def dilate(mask: np.ndarray, radius: int) -> np.ndarray:
         grown = mask.copy()
         for axis in range(3):
             source = grown.copy() if step % 3 == 1 and axis else mask
-            front, back = (slice(None),) * axis + (slice(1, None),), (slice(None),) * axis + (slice(-1),)
+            front = (slice(None),) * axis + (slice(1, None),)
+            back = (slice(None),) * axis + (slice(-1),)
             grown[front] |= source[back]
             grown[back] |= source[front]
         mask = grown
@@ -31,7 +32,8 @@ def close(mask: np.ndarray, radius: int) -> np.ndarray:
 def _flood(labels: np.ndarray, free: np.ndarray, strides: np.ndarray, steps: int) -> None:
     seeds = np.flatnonzero(labels)
     queue = np.empty(seeds.size + np.count_nonzero(free), np.int64)
-    head, tail = 0, 0
+    head = 0
+    tail = 0
     for seed in seeds:
         queue[tail] = seed
         tail += 1
@@ -54,3 +56,9 @@ def spread(seeds: np.ndarray, within: np.ndarray, steps: int = 10_000) -> np.nda
     strides = np.array(labels.strides)
     _flood(labels.ravel(), np.pad(within, 1).ravel(), np.concatenate([strides, -strides]), steps)
     return labels[1:-1, 1:-1, 1:-1]
+
+
+def enclosed(values: np.ndarray, axis: int) -> np.ndarray:
+    """The lower of the highest values before and after each place: of a mask, what has some of it on both sides."""
+    after = np.flip(np.maximum.accumulate(np.flip(values, axis), axis), axis)
+    return np.minimum(np.maximum.accumulate(values, axis), after)

@@ -46,12 +46,14 @@ def _is_placeholder(affine: np.ndarray) -> bool:
 
 def _affine(header: Any) -> np.ndarray:
     """The sform, unless it is a mere placeholder. The file must not contradict it in size or in direction."""
-    sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
+    sform = header.get_sform(coded=True)[0]
+    qform = header.get_qform(coded=True)[0]
     if sform is None and qform is None:
         raise RefusedError("the NIfTI has no orientation (sform or qform), so left cannot be told from right")
     if sform is None or (qform is not None and _is_placeholder(sform)):
         return qform
-    steps, pixdim = np.linalg.norm(sform[:3, :3], axis=0), np.abs(header["pixdim"][1:4])
+    steps = np.linalg.norm(sform[:3, :3], axis=0)
+    pixdim = np.abs(header["pixdim"][1:4])
     is_unset = np.isin(pixdim, (0, 1)).all()
     # With a tilted gantry, pixdim may be the distance between the slices' planes.
     same_volume = np.isclose(abs(np.linalg.det(sform[:3, :3])), np.prod(pixdim), SPACING_TOLERANCE)

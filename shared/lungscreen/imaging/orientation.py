@@ -32,9 +32,11 @@ def empty_for(shape: tuple[int, ...], affine: np.ndarray, dtype: np.dtype) -> np
 
 def align_to_lps(values: np.ndarray, affine: np.ndarray, outside: int, order: int = 1) -> Image:
     """`affine` takes the array's indices to LPS mm. Tilted or oblique voxels are resampled; others only reordered."""
-    steps, origin = affine[:3, :3].astype(float), affine[:3, 3].astype(float)
+    steps = affine[:3, :3].astype(float)
+    origin = affine[:3, 3].astype(float)
     axes = _nearest_axes(affine)
-    values, steps = values.transpose(axes), steps[:, axes]
+    values = values.transpose(axes)
+    steps = steps[:, axes]
     for axis in range(3):
         if steps[2 - axis, axis] < 0:
             values = np.flip(values, axis)
@@ -55,11 +57,13 @@ def _straighten(values: np.ndarray, steps: np.ndarray, origin: np.ndarray, outsi
     from scipy import ndimage
 
     reach = steps * (np.array(values.shape) - 1)
-    low, high = origin + np.minimum(reach, 0).sum(axis=1), origin + np.maximum(reach, 0).sum(axis=1)
+    low = origin + np.minimum(reach, 0).sum(axis=1)
+    high = origin + np.maximum(reach, 0).sum(axis=1)
     spacing = np.diag(steps[:, ::-1])
     shape = np.rint((high - low) / spacing).astype(int)[::-1] + 1
     grid = Grid(tuple(shape.tolist()), as_point(spacing), as_point(low))
     limits.check_grid(grid)
     inverse = np.linalg.inv(steps)
-    matrix, offset = inverse @ np.diag(spacing)[:, ::-1], inverse @ (low - origin)
+    matrix = inverse @ np.diag(spacing)[:, ::-1]
+    offset = inverse @ (low - origin)
     return Image(ndimage.affine_transform(values, matrix, offset, grid.shape, order=order, cval=outside), grid)

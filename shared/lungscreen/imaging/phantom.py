@@ -9,7 +9,10 @@ from scipy import ndimage
 
 from lungscreen.imaging.volume import Grid, Point, Volume, as_point
 
-AIR, LUNG, TISSUE, BONE = -1000.0, -860.0, 35.0, 600.0
+AIR = -1000.0
+LUNG = -860.0
+TISSUE = 35.0
+BONE = 600.0
 FIELD_MM = (330.0, 250.0, 290.0)
 
 
@@ -41,7 +44,8 @@ def _coordinates(grid: Grid) -> list[np.ndarray]:
 
 def _paint(hu: np.ndarray, grid: Grid, center: ArrayLike, radii: ArrayLike, value: float) -> None:
     """An ellipsoid, with partial volume at its edge."""
-    center, radii = np.array(as_point(center)), np.array(as_point(radii))
+    center = np.array(as_point(center))
+    radii = np.array(as_point(radii))
     box = grid.box_of(Grid((1, 1, 1), as_point(2 * radii + 6), as_point(center)))
     offsets = [
         (axis - np.float32(at)) / np.float32(r)
@@ -84,8 +88,8 @@ def _vessels(hu: np.ndarray, grid: Grid, rng: np.random.Generator, balls: Sequen
         offsets = [axis - at for axis, at in zip(_coordinates(grid.cropped(box)), start, strict=True)]
         along = np.clip(sum(offset * step for offset, step in zip(offsets, direction, strict=True)), 0, length)
         away = np.sqrt(sum((offset - along * step) ** 2 for offset, step in zip(offsets, direction, strict=True)))
-        share = np.clip(0.5 + (radius * (1 - 0.3 * along / length) - away) / grid.spacing_mm[0], 0, 1)
-        hu[box] = np.maximum(hu[box], AIR + share * (TISSUE - AIR))
+        probability = np.clip(0.5 + (radius * (1 - 0.3 * along / length) - away) / grid.spacing_mm[0], 0, 1)
+        hu[box] = np.maximum(hu[box], AIR + probability * (TISSUE - AIR))
         if radius > 0.5:
             turn = rng.normal(0, 0.33, 3)
             branches += [(points[-1], direction + side * turn, radius * 0.68) for side in (-1, 1)]

@@ -8,15 +8,20 @@ from scipy import ndimage
 
 from lungscreen.errors import RefusedError
 from lungscreen.imaging.damage import SAMPLE_MM, TISSUE_HU
+from lungscreen.imaging.morphology import enclosed
 from lungscreen.imaging.volume import Grid, Image, as_point
 
-BONE_HU, AIRWAY_HU = 150, -700
+BONE_HU = 150
+AIRWAY_HU = -700
+# Both lungs together. Real chests reach 295 × 200 × 245 mm and 7.6 litres, and are at least 0.72 as tall as wide.
+MAX_SIZE_MM = (380, 290, 380)
+USUAL_SIZE_MM = (330, 240, 310)
+MIN_TALLNESS = 0.42
+USUAL_TALLNESS = 0.55
+
 MIN_LUNG_VOXELS = 1000
 MIN_HEIGHT_MM = 120  # less of the lungs than this does not show which way they point
-# Both lungs together. Real chests reach 295 × 200 × 245 mm and 7.6 litres, and are at least 0.72 as tall as wide.
-MAX_SIZE_MM, USUAL_SIZE_MM = (380, 290, 380), (330, 240, 310)
 MAX_LITRES = 11
-MIN_TALLNESS, USUAL_TALLNESS = 0.42, 0.55
 ORIENTATION = "the anatomy contradicts the orientation in the header"
 SPACING = "the anatomy contradicts the voxel spacing in the header"
 
@@ -33,12 +38,6 @@ def _pieces(mask: np.ndarray, share_of_largest: float) -> np.ndarray:
     return rows[..., 1:] | rows[..., :-1]
 
 
-def _between(values: np.ndarray, axis: int) -> np.ndarray:
-    """The lower of the highest values before and after each place."""
-    after = np.flip(np.maximum.accumulate(np.flip(values, axis), axis), axis)
-    return np.minimum(np.maximum.accumulate(values, axis), after)
-
-
 class Posture:
     def __init__(self, samples: Image) -> None:
         every = max(round(SAMPLE_MM / samples.grid.spacing_mm[2]), 1)
@@ -46,7 +45,7 @@ class Posture:
         self.grid = Grid(self.hu.shape, as_point(np.multiply(samples.grid.spacing_mm, (1, 1, every))), (0, 0, 0))
         tissue = self.hu > TISSUE_HU
         self.body = _pieces(tissue, 1)
-        self.lungs = _pieces(_between(self.body, 1) & _between(self.body, 2) & ~tissue, 0.15)
+        self.lungs = _pieces(enclosed(self.body, 1) & enclosed(self.body, 2) & ~tissue, 0.15)
         self.levels, self.rows = (np.arange(size) for size in self.hu.shape[:2])
 
     @cached_property
@@ -61,7 +60,8 @@ class Posture:
 
     def _across(self, axis: int) -> np.ndarray:
         """Each index along an axis, from -1 at one end of the lungs to 1 at the other."""
-        low, high = self._at(axis, 0.005), self._at(axis, 0.995)
+        low = self._at(axis, 0.005)
+        high = self._at(axis, 0.995)
         return (np.arange(self.hu.shape[axis]) - (low + high) / 2) / max((high - low) / 2, 1)
 
     @property
@@ -85,7 +85,7 @@ class Posture:
     def gap(self, axis: int) -> float:
         """How nearly the lungs fall into two like parts along an axis, from 0 to 1."""
         profile = ndimage.uniform_filter1d(self._profiles[axis].astype(float), 3)
-        dips = _between(profile, 0) - profile
+        dips = enclosed(profile, 0) - profile
         return float(dips[self._at(axis, 0.25) : self._at(axis, 0.75) + 1].max() / profile.max())
 
     @property
@@ -111,7 +111,8 @@ class Posture:
         is_tube = np.bincount(labels.ravel(), minlength=count + 1) >= 2
         for rim in (0, labels[:, [0, -1]], labels[..., [0, -1]]):
             is_tube[rim] = False
-        has_tube, height = is_tube[labels].any(axis=(1, 2)), self._across(0)
+        has_tube = is_tube[labels].any(axis=(1, 2))
+        height = self._across(0)
         upper, lower = (has_tube[(end > 0.6) & (end < 1.3)].mean() for end in (height, -height))
         return float(upper - lower)
 
@@ -125,7 +126,8 @@ class Posture:
     def spine(self) -> float:
         """From 1, when the bone that is in nearly every slice lies behind, to -1 when it lies in front."""
         inside = np.ix_(np.abs(self._across(0)) <= 1, self.rows, np.abs(self._across(2)) < 0.2)
-        bone, depth = (self.hu[inside] > BONE_HU) & self.body[inside], self._across(1)
+        bone = (self.hu[inside] > BONE_HU) & self.body[inside]
+        depth = self._across(1)
         back, front = (
             np.percentile(bone[:, (end > 0.25) & (end < 1.3)].sum(axis=(1, 2)), 10) for end in (depth, -depth)
         )
@@ -138,7 +140,8 @@ class Posture:
         return float(inner @ self._across(1) / max(inner.sum(), 1))
 
     def _more_on_the_right(self, heights: tuple[float, float], depths: tuple[float, float], reach: float) -> float:
-        depth, side = self._across(1), self._across(2)
+        depth = self._across(1)
+        side = self._across(2)
         part = self.lungs[self._at(0, heights[0]) : self._at(0, heights[1]) + 1]
         profile = part[:, (depth > depths[0]) & (depth < depths[1])].sum(axis=(0, 1)) * (np.abs(side) < reach)
         return float(profile @ -np.sign(side) / max(profile.sum(), 1))

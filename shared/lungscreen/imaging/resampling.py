@@ -40,20 +40,27 @@ def _blend(
 ) -> None:
     gain, offset, lowest, highest = scale
     depth, height, width = values.shape
-    start, stop = below[2][0], min(below[2][-1] + 2, width)
+    start = below[2][0]
+    stop = min(below[2][-1] + 2, width)
     row = np.zeros(stop - start + 1, np.float32)
     columns = (below[2] - start).astype(np.uint32)
     next_columns = columns + np.uint32(1)
     wx = weights[2]
     for k in range(out.shape[0]):
-        z, wz = below[0][k], weights[0][k]
+        z = below[0][k]
+        wz = weights[0][k]
         for j in range(out.shape[1]):
-            y, wy = below[1][j], weights[1][j]
-            z1, y1 = min(z + 1, depth - 1), min(y + 1, height - 1)
-            a, b = values[z, y, start:stop], values[z, y1, start:stop]
-            c, d = values[z1, y, start:stop], values[z1, y1, start:stop]
+            y = below[1][j]
+            wy = weights[1][j]
+            z1 = min(z + 1, depth - 1)
+            y1 = min(y + 1, height - 1)
+            a = values[z, y, start:stop]
+            b = values[z, y1, start:stop]
+            c = values[z1, y, start:stop]
+            d = values[z1, y1, start:stop]
             wd = wz * wy
-            wb, wc = wy - wd, wz - wd
+            wb = wy - wd
+            wc = wz - wd
             wa = np.float32(1) - wb - wc - wd
             for i in range(stop - start):
                 row[i] = wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
@@ -77,7 +84,7 @@ def resample(source: Image, target: Grid) -> np.ndarray:
     return _interpolate(source, target, np.empty(target.shape, np.float32), (1, 0, -1e30, 1e30))
 
 
-def resample_share(source: Image, target: Grid) -> np.ndarray:
+def resample_probability(source: Image, target: Grid) -> np.ndarray:
     """Like `resample`, for a soft mask, which is zero beyond its grid."""
     rim = tuple(slice(-1, size + 1) for size in source.grid.shape)
     return resample(Image(np.pad(source.values.astype(np.float32), 1), source.grid.cropped(rim)), target)
@@ -93,7 +100,9 @@ def resample_windowed(volume: Volume, target: Grid) -> Image:
 def _blend_obliquely(values: np.ndarray, starts: np.ndarray, steps: np.ndarray, nearest: bool, out: np.ndarray) -> None:
     last = np.array(values.shape) - 1
     for block, u, v in np.ndindex(out.shape[:3]):
-        z0, y0, x0 = starts[block, 0], starts[block, 1], starts[block, 2]
+        z0 = starts[block, 0]
+        y0 = starts[block, 1]
+        x0 = starts[block, 2]
         for w in range(out.shape[3]):
             z = min(max(z0 + u * steps[0, 0] + v * steps[1, 0] + w * steps[2, 0], 0), last[0])
             y = min(max(y0 + u * steps[0, 1] + v * steps[1, 1] + w * steps[2, 1], 0), last[1])
@@ -101,7 +110,10 @@ def _blend_obliquely(values: np.ndarray, starts: np.ndarray, steps: np.ndarray, 
             if nearest:
                 out[block, u, v, w] = values[int(z + 0.5), int(y + 0.5), int(x + 0.5)]
                 continue
-            k, j, i, total = int(z), int(y), int(x), 0.0
+            k = int(z)
+            j = int(y)
+            i = int(x)
+            total = 0.0
             next_i = min(i + 1, last[2])
             for plane, wz in ((k, 1 - (z - k)), (min(k + 1, last[0]), z - k)):
                 for row, wy in ((j, 1 - (y - j)), (min(j + 1, last[1]), y - j)):

@@ -266,7 +266,8 @@ def _dicom_study(files: Files, study_uid: str, members: list[Instance], damage: 
 def find_studies(paths: Iterable[Path], skip: Collection[Path] = ()) -> list[Study]:
     """Every study under the paths. What cannot be screened comes back as a study with a refusal; nothing raises."""
     with Files() as files, quietly():
-        sorter, empty = _Sorter(files), []
+        sorter = _Sorter(files)
+        empty = []
         for path in paths:
             before = sorter.found
             try:

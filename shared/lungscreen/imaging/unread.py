@@ -28,7 +28,8 @@ def is_known_by_name(name: str) -> bool:
 
 def why_unread(stream: IO[bytes], name: str) -> str | None:
     """For a file that no reader has taken; None if it is a mere stray."""
-    start, name = first_block(stream), name.lower()
+    start = first_block(stream)
+    name = name.lower()
     if start[:MAGIC_BYTES].endswith(b"DICM"):
         return GZIPPED_DICOM
     for magic, kind in ARCHIVE_MAGIC.items():

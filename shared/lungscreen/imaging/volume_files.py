@@ -63,7 +63,8 @@ def _data_file(files: Files, header: Source, name: str) -> Source:
     if relative.is_absolute() or ".." in relative.parts:
         raise RefusedError("the header names a data file outside its own folder: put the two side by side")
     # A pair that was renamed still names its old data file.
-    ending, stem = DATA_ENDING.search(name), volume_stem(header.name)
+    ending = DATA_ENDING.search(name)
+    stem = volume_stem(header.name)
     names = [str(relative), *([stem + ending[0]] if stem and ending else [])]
     if data := next(filter(None, (files.beside(header, each) for each in names)), None):
         return data

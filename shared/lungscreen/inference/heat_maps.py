@@ -35,7 +35,8 @@ def _tiles(wanted: np.ndarray) -> Iterator[Box]:
 
 def _cut(windowed: np.ndarray, tile: Box) -> np.ndarray:
     """The input for a tile with its halo; the scan's edge repeats where it ends."""
-    inside, padding = [], []
+    inside = []
+    padding = []
     for part, size in zip(tile, windowed.shape, strict=True):
         length = part.stop - part.start + 2 * HALO
         start = (part.start - HALO) * STRIDE
@@ -45,32 +46,33 @@ def _cut(windowed: np.ndarray, tile: Box) -> np.ndarray:
     return np.pad(windowed[tuple(inside)], padding, mode="edge")
 
 
-def heat_map(windowed: Image, region: Image, network: Network) -> Image:
+def predict_heat_map(windowed: Image, region: Image, network: Network) -> Image:
     """The network's logits wherever `region` is set."""
     grid = heat_map_grid(windowed.grid)
     wanted = resample_labels(region, grid) > 0
-    heat = np.full(grid.shape, NO_LOGIT, np.float32)
+    heat_map = np.full(grid.shape, NO_LOGIT, np.float32)
     if wanted.any():
         for tile in _tiles(wanted):
             logits = network(_cut(windowed.values, tile)[None, ..., None])[0, ..., 0]
-            heat[tile] = logits[tuple(slice(HALO, HALO + part.stop - part.start) for part in tile)]
-        heat[~wanted] = NO_LOGIT
-    return Image(heat, grid)
+            heat_map[tile] = logits[tuple(slice(HALO, HALO + part.stop - part.start) for part in tile)]
+        heat_map[~wanted] = NO_LOGIT
+    return Image(heat_map, grid)
 
 
-def peaks(heat: Image, floor: float) -> tuple[np.ndarray, np.ndarray]:
+def peaks(heat_map: Image, floor: float) -> tuple[np.ndarray, np.ndarray]:
     """Local maxima above a logit, strongest first: positions in mm, refined within their voxel, and logits."""
-    padded = np.pad(heat.values, 1, constant_values=NO_LOGIT)
-    hot = heat.values[heat.values > floor]
+    padded = np.pad(heat_map.values, 1, constant_values=NO_LOGIT)
+    hot = heat_map.values[heat_map.values > floor]
     if hot.size > MAX_HOT_VOXELS:
         floor = np.partition(hot, -MAX_HOT_VOXELS)[-MAX_HOT_VOXELS]
-    indices = np.argwhere(heat.values > floor)
+    indices = np.argwhere(heat_map.values > floor)
     steps = np.argwhere(np.ones((3, 3, 3)))
     around = padded[tuple(np.moveaxis(indices[:, None] + steps, -1, 0))]
     is_peak = around.argmax(axis=1) == len(steps) // 2
-    indices, around = indices[is_peak], around[is_peak]
+    indices = indices[is_peak]
+    around = around[is_peak]
     logits = around[:, len(steps) // 2]
     weights = np.exp(around - logits[:, None])
     refined = indices + weights @ (steps - 1) / weights.sum(axis=1, keepdims=True)
     order = np.argsort(-logits, kind="stable")
-    return heat.grid.to_mm(refined[order]), logits[order]
+    return heat_map.grid.to_mm(refined[order]), logits[order]

@@ -36,7 +36,8 @@ class Backend(ABC):
         signature = SIGNATURES[model]
         if not len(batch):
             return np.empty((0, *(max(size, 0) for size in signature.output_shape)), np.float32)
-        served, outputs = self.served(model), []
+        served = self.served(model)
+        outputs = []
         for start in range(0, len(batch), served.max_batch):
             piece: np.ndarray = np.ascontiguousarray(batch[start : start + served.max_batch], signature.input_type)
             started = time.perf_counter()

@@ -15,10 +15,13 @@ DEEPEST = 0.75  # of the greatest depth: where the interior of a nodule that is 
 
 FAT_HU = (-135, -60)  # the interior's median
 # How far from that nearly all of it may lie. A small interior is more easily even by chance.
-FAT_MM3, FAT_SPREAD_HU = (250, 1000), (23, 35)
+FAT_MM3 = (250, 1000)
+FAT_SPREAD_HU = (23, 35)
 NEARLY_ALL = 0.9
-FAT_NOISE_HU, FAT_SMOOTHING_MM = (40, 80), (1.0, 2.0)
-MIN_FAT_MM3, MIN_PLEURAL_FAT_MM3 = 400, 100  # of interior; lipomas arise on the pleura, and hardly ever in the lung
+FAT_NOISE_HU = (40, 80)
+FAT_SMOOTHING_MM = (1.0, 2.0)
+MIN_FAT_MM3 = 400  # of interior
+MIN_PLEURAL_FAT_MM3 = 100  # lipomas arise on the pleura, and hardly ever in the lung
 PLEURAL_SHARE = 0.1
 SOFT_TISSUE_FROM_HU = -20
 MOST_SOFT_TISSUE = 0.02  # of the volume: the pleura over a lipoma, or a vessel against it
@@ -27,13 +30,18 @@ CALCIUM_HU = (200, 400)  # its edge, which rises with the peak so that enhanceme
 EDGE_OF_PEAK = 0.35
 BODY_HU = -150
 # How far from calcium blur alone leaves soft tissue's density, and the outline. Along z there is more blur.
-SHELL_MM, OUTLINE_MM, Z_WEIGHT = 1.5, 3.5, 0.6
+SHELL_MM = 1.5
+OUTLINE_MM = 3.5
+Z_WEIGHT = 0.6
 ALL_BUT_STRAYS = 0.98
 MIN_LUNG_AROUND = 0.4
 # What enhancement does not reach, by the width of what is dense: blur dims a small body.
-WIDTHS_MM, PEAK_HU, INTERIOR_HU = (2.5, 5.0), (300, 500), (100, 380)
+WIDTHS_MM = (2.5, 5.0)
+PEAK_HU = (300, 500)
+INTERIOR_HU = (100, 380)
 # A sharp kernel brightens small bodies and rims, and shows itself by its noise.
-SOFT_KERNEL_NOISE_HU, OVERSHOOT_PER_NOISE = 50, 6.0
+SOFT_KERNEL_NOISE_HU = 50
+OVERSHOOT_PER_NOISE = 6.0
 VESSEL_HU = -250  # headers often omit contrast, so what lies on a vessel is judged as if it were given
 NOISE_DEVIATIONS = 2.0
 AERATED_HU = -700
@@ -77,7 +85,8 @@ def _is_all_fat(tissue: Tissue) -> bool:
 
 def _noise_hu(scan: Volume) -> float:
     """The standard deviation in aerated lung, from pixels two apart. A sharp kernel has much."""
-    near, far = scan.hu[..., :-2].astype(np.float32), scan.hu[..., 2:]
+    near = scan.hu[..., :-2].astype(np.float32)
+    far = scan.hu[..., 2:]
     steps = (near - far)[(near + far) / 2 < AERATED_HU]
     return float(np.median(np.abs(steps)) / 0.6745 / np.sqrt(2)) if steps.size else np.inf
 

@@ -79,14 +79,15 @@ def measure_core(tissue: Tissue) -> Core:
     if not labels.any():
         return Core()
     piece = labels == np.bincount(labels.ravel())[1:].argmax() + 1
-    graded = np.minimum(0.5 + (hu - level) / (2 * (peak - level)), np.maximum(tissue.share, 0.5 * tissue.inside))
+    graded = np.minimum(0.5 + (hu - level) / (2 * (peak - level)), np.maximum(tissue.probability, 0.5 * tissue.inside))
     mean_mm = measure_axes(Image(np.where(piece | (graded < 0.5), graded, 0), tissue.grid)).mean_mm
     return Core(mean_mm, float(piece.sum() * tissue.grid.voxel_mm3)) if mean_mm >= MIN_CORE_MM else Core()
 
 
 def faint_core_mm(tissue: Tissue) -> float:
     """A core smaller than the blur never reaches solid density. This is the ball of tissue that its excess makes."""
-    hu, glass = tissue.smooth_hu, _glass_hu(tissue)
+    hu = tissue.smooth_hu
+    glass = _glass_hu(tissue)
     inner = _inner(tissue)
     peak = float(hu[inner].max())
     if peak < max(FAINT_PEAK_HU, glass + FAINT_CONTRAST_HU):

@@ -7,7 +7,7 @@ import numpy as np
 from lungscreen.errors import RefusedError
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.heat_maps import heat_map, peaks
+from lungscreen.inference.heat_maps import peaks, predict_heat_map
 from lungscreen.nodules.detection import LUNG_MARGIN_MM, Detection, SearchField
 from lungscreen.nodules.masses import find_masses
 from lungscreen.nodules.verifying import context_logits, score_of, verify
@@ -27,8 +27,8 @@ class Finder:
 
     def _nodules(self, field: SearchField) -> list[Detection]:
         backend = self._backend
-        heat = heat_map(field.windowed, field.near_lungs(LUNG_MARGIN_MM), partial(backend.infer, "finder"))
-        proposals, _ = peaks(heat, backend.calibration("finder")["proposal_logit"])
+        heat_map = predict_heat_map(field.windowed, field.near_lungs(LUNG_MARGIN_MM), partial(backend.infer, "finder"))
+        proposals, _ = peaks(heat_map, backend.calibration("finder")["proposal_logit"])
         if len(proposals) > MAX_PROPOSALS:
             raise RefusedError(
                 f"the lungs hold over {MAX_PROPOSALS:,} possible nodules: diffuse disease or severe noise"

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import ndimage
 
 from lungscreen.imaging.morphology import dilate
-from lungscreen.imaging.resampling import pool, resample_labels, resample_share, window
+from lungscreen.imaging.resampling import pool, resample_labels, resample_probability, window
 from lungscreen.imaging.volume import Image, as_point, bounding_box
 from lungscreen.inference.backend import Backend
-from lungscreen.inference.heat_maps import heat_map, peaks
+from lungscreen.inference.heat_maps import peaks, predict_heat_map
 from lungscreen.nodules.detection import LUNG_MARGIN_MM, Detection, SearchField
 from lungscreen.nodules.outlining import VOXELS_ACROSS, centroid, contains, outline_nodule, voxel_for
 from lungscreen.nodules.tissue import SOLID_HU
@@ -38,11 +38,13 @@ def _score(verified: float, marked: float, backend: Backend) -> float:
 def _marked(field: SearchField, views: dict[int, Image], backend: Backend) -> Iterator[Detection]:
     if field.lesions is None:
         return
-    lesions, floor = field.lesions, backend.calibration("anatomy")["lesion_logit"]
+    lesions = field.lesions
+    floor = backend.calibration("anatomy")["lesion_logit"]
     labels, _ = ndimage.label((lesions.values > floor) & resample_labels(field.near_lungs(0), lesions.grid))
     for label in np.flatnonzero(np.bincount(labels.ravel())[1:] * lesions.grid.voxel_mm3 >= MIN_MARKED_MM3) + 1:
         box = bounding_box(labels == label, margin=1)
-        piece, logits = labels[box] == label, lesions.values[box]
+        piece = labels[box] == label
+        logits = lesions.values[box]
         size_mm = float(np.cbrt(6 / np.pi * piece.sum() * lesions.grid.voxel_mm3))
         extent = Image(dilate(piece, 1) * np.clip(0.5 + logits - floor, 0, 1), lesions.grid.cropped(box))
         center = centroid(extent)
@@ -53,8 +55,8 @@ def _marked(field: SearchField, views: dict[int, Image], backend: Backend) -> It
 
 def _proposed(field: SearchField, views: dict[int, Image], backend: Backend) -> Iterator[Detection]:
     lungs = field.near_lungs(LUNG_MARGIN_MM)
-    heat = heat_map(views[MASS_POOLING], lungs, partial(backend.infer, "finder"))
-    proposals, _ = peaks(heat, backend.calibration("finder")["proposal_logit"])
+    heat_map = predict_heat_map(views[MASS_POOLING], lungs, partial(backend.infer, "finder"))
+    proposals, _ = peaks(heat_map, backend.calibration("finder")["proposal_logit"])
     for factor in POOLINGS[:2]:
         places, logits = verify(views[factor], proposals, backend, backend.calibration("verifier")["hopeless_logit"])
         for place, logit in zip(places, logits, strict=True):
@@ -76,6 +78,6 @@ def outline_mass(field: SearchField, mass: Detection, backend: Backend) -> Image
     outline = outline_nodule(field.volume, mass.center_mm, backend, voxel_for(mass.size_mm))
     if mass.extent is None or mass.size_mm < SUNKEN_FROM_MM:
         return outline
-    outline = Image(outline.values * resample_share(field.near_lungs(0), outline.grid), outline.grid)
-    covered = np.average(resample_share(outline, mass.extent.grid), weights=mass.extent.values)
+    outline = Image(outline.values * resample_probability(field.near_lungs(0), outline.grid), outline.grid)
+    covered = np.average(resample_probability(outline, mass.extent.grid), weights=mass.extent.values)
     return outline if covered >= 0.5 else mass.extent

@@ -23,22 +23,23 @@ class Axes:
         return (self.long_mm + self.short_mm) / 2
 
 
-def contour_points(share: Image) -> np.ndarray:
+def contour_points(probability: Image) -> np.ndarray:
     """Where the share crosses one half between neighbours in an axial slice, in mm, slice by slice."""
-    values = np.pad(share.values.astype(float), ((0, 0), (1, 1), (1, 1))) - 0.5
+    values = np.pad(probability.values.astype(float), ((0, 0), (1, 1), (1, 1))) - 0.5
     found = []
     for step in np.array([[0, 1, 0], [0, 0, 1]]):
-        near, far = values[:, : values.shape[1] - step[1], : values.shape[2] - step[2]], values[:, step[1] :, step[2] :]
+        near = values[:, : values.shape[1] - step[1], : values.shape[2] - step[2]]
+        far = values[:, step[1] :, step[2] :]
         crossing = (near >= 0) != (far >= 0)
         along = near[crossing] / (near[crossing] - far[crossing])
         found.append(np.argwhere(crossing) + along[:, None] * step - [0, 1, 1])
     points = np.concatenate(found)
-    return share.grid.to_mm(points[np.argsort(points[:, 0], kind="stable")])
+    return probability.grid.to_mm(points[np.argsort(points[:, 0], kind="stable")])
 
 
-def measure_axes(share: Image, margins_mm: tuple[float, float] = (0.0, 0.0)) -> Axes:
+def measure_axes(probability: Image, margins_mm: tuple[float, float] = (0.0, 0.0)) -> Axes:
     """The longest axial chord, and the width at right angles to it in the same slice."""
-    points = contour_points(share)
+    points = contour_points(probability)
     length, first, second = longest_chord(points, np.unique(points[:, 2], return_inverse=True)[1])
     along = (points[second] - points[first]) / max(length, 1e-9)
     across = np.array([-along[1], along[0], 0.0])
@@ -62,6 +63,6 @@ def measure_as_readers_do(outline: Image, calibration: Mapping[str, float]) -> A
     return measure_axes(Image(outline.values * (0.5 / calibration["reader_share"]), outline.grid), margins_mm)
 
 
-def volume_mm3(share: Image) -> float:
+def volume_mm3(probability: Image) -> float:
     # Steepened about one half, so that the network's faint halo of doubt adds no volume.
-    return float(np.clip(1.25 * share.values - 0.125, 0, 1).sum() * share.grid.voxel_mm3)
+    return float(np.clip(1.25 * probability.values - 0.125, 0, 1).sum() * probability.grid.voxel_mm3)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from lungscreen.imaging.resampling import resample_share, resample_windowed
+from lungscreen.imaging.resampling import resample_probability, resample_windowed
 from lungscreen.imaging.volume import Grid, Image, Volume, bounding_box
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.flips import infer_flipped, sigmoid
@@ -26,33 +26,33 @@ def centroid(outline: Image) -> np.ndarray:
     return outline.grid.to_mm(ndimage.center_of_mass(outline.values))
 
 
-def contains(outline: Image, point_mm: ArrayLike, share: float = 0.25) -> bool:
-    return outline.grid.contains(point_mm) and bool(outline.values[outline.grid.nearest_voxel(point_mm)] >= share)
+def contains(outline: Image, point_mm: ArrayLike, probability: float = 0.25) -> bool:
+    return outline.grid.contains(point_mm) and bool(outline.values[outline.grid.nearest_voxel(point_mm)] >= probability)
 
 
 def mask_on(outline: Image, grid: Grid) -> Image:
     """The outline as a binary mask on the part of a grid that it covers; never empty."""
     part = grid.cropped(grid.box_of(outline.grid))
-    share = resample_share(outline, part)
-    mask = share >= 0.5
+    probability = resample_probability(outline, part)
+    mask = probability >= 0.5
     if not mask.any():
         mask[part.nearest_voxel(centroid(outline))] = True
     return Image(mask, part)
 
 
-def _piece_at(share: np.ndarray, grid: Grid, point_mm: np.ndarray) -> np.ndarray:
+def _piece_at(probability: np.ndarray, grid: Grid, point_mm: np.ndarray) -> np.ndarray:
     """Keep the connected piece at the point. Where the network sees little, its best guess is scaled up."""
-    voxels = np.moveaxis(np.indices(share.shape), 0, -1)
+    voxels = np.moveaxis(np.indices(probability.shape), 0, -1)
     distance = np.linalg.norm(grid.to_mm(voxels) - point_mm, axis=-1)
     reach = max(REACH_MM, 2 * grid.spacing_mm[0])
-    closeness = np.where(distance <= reach, share * (1 - 0.5 * distance / reach), -1)
-    seed = np.unravel_index(closeness.argmax(), share.shape)
-    if share[seed] < 0.7:
-        share = np.minimum(share * (0.7 / share[seed]), 1)
-    labels, _ = ndimage.label(share >= 0.5)
+    closeness = np.where(distance <= reach, probability * (1 - 0.5 * distance / reach), -1)
+    seed = np.unravel_index(closeness.argmax(), probability.shape)
+    if probability[seed] < 0.7:
+        probability = np.minimum(probability * (0.7 / probability[seed]), 1)
+    labels, _ = ndimage.label(probability >= 0.5)
     piece = labels == labels[seed]
     rim = ndimage.binary_dilation(piece, iterations=2, mask=(labels == 0) | piece)
-    return (share * rim).astype(np.float32)
+    return (probability * rim).astype(np.float32)
 
 
 def outline_nodule(volume: Volume, point_mm: ArrayLike, backend: Backend, voxel_mm: float = FIRST_VOXEL_MM) -> Image:
@@ -76,5 +76,6 @@ def outline_nodule(volume: Volume, point_mm: ArrayLike, backend: Backend, voxel_
             break
         members = grid.to_mm(np.argwhere(inside))
         anchor = members[np.linalg.norm(members - better_center, axis=1).argmin()]
-        center, voxel_mm = better_center, better_voxel
+        center = better_center
+        voxel_mm = better_voxel
     return outline.cropped(bounding_box(outline.values > 0))

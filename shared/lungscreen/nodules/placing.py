@@ -16,7 +16,8 @@ from lungscreen.nodules.points import turned
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule, Technique
 
-FAINT_SCORE, CLEAR_SCORE = 0.03, 0.5
+FAINT_SCORE = 0.03
+CLEAR_SCORE = 0.5
 SIZES_TO_SEEK_MM = 30.0  # large enough that masses are sought too
 NOT_SEARCHED = "The nodules were given by the user. The lungs were not searched for others."
 

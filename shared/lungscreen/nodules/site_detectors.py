@@ -12,7 +12,7 @@ from lungscreen.errors import LungscreenError, RefusedError, SetupError
 from lungscreen.imaging import limits
 from lungscreen.imaging.resampling import resample, resample_labels
 from lungscreen.imaging.volume import Image, as_point
-from lungscreen.inference.heat_maps import STRIDE, heat_map, peaks
+from lungscreen.inference.heat_maps import STRIDE, peaks, predict_heat_map
 from lungscreen.nodules.detection import LUNG_MARGIN_MM, Detection, Detector, SearchField
 from lungscreen.records import Point
 
@@ -96,7 +96,7 @@ class OnnxDetector:
 
     def detect(self, field: SearchField) -> list[Detection]:
         hu = Image(resample(Image(field.volume.hu, field.volume.grid), field.windowed.grid), field.windowed.grid)
-        places, chances = peaks(heat_map(hu, field.near_lungs(LUNG_MARGIN_MM), self._chances), LOWEST_CHANCE)
+        places, chances = peaks(predict_heat_map(hu, field.near_lungs(LUNG_MARGIN_MM), self._chances), LOWEST_CHANCE)
         strongest = [
             Detection(as_point(place), float(chance))
             for place, chance in zip(places, chances, strict=True)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.imaging.resampling import resample, resample_share
+from lungscreen.imaging.resampling import resample, resample_probability
 from lungscreen.imaging.volume import Grid, Image, Volume, as_point, bounding_box
 
 SOLID_HU = -300  # between aerated lung or ground glass, and soft tissue
@@ -59,12 +59,12 @@ class Tissue:
         return _around(self._bounds, MARGIN_MM, self.voxel_mm)
 
     @cached_property
-    def share(self) -> np.ndarray:
-        return resample_share(self.outline, self.grid)
+    def probability(self) -> np.ndarray:
+        return resample_probability(self.outline, self.grid)
 
     @cached_property
     def inside(self) -> np.ndarray:
-        return self.share >= min(0.5, self.share.max())
+        return self.probability >= min(0.5, self.probability.max())
 
     @cached_property
     def beyond(self) -> np.ndarray:
@@ -84,7 +84,7 @@ class Tissue:
         voxel_mm = max(WALL_VOXEL_MM, self.voxel_mm)
         grid = _around(self._bounds, WALL_BALL_MM + MARGIN_MM, voxel_mm)
         solid = resample(Image(self.scan.hu, self.scan.grid), grid) >= SOLID_HU
-        inside = resample_share(self.outline, grid) >= 0.5
+        inside = resample_probability(self.outline, grid) >= 0.5
         # Air beyond the skin, or in the bowel, must not keep the ball out of a thin wall.
         lung = pieces_with(~solid, ndimage.binary_dilation(inside, iterations=2))
         centers = (depth_mm(~lung, voxel_mm) >= WALL_BALL_MM) & ~inside

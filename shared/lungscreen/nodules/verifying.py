@@ -16,8 +16,8 @@ from lungscreen.inference.heat_maps import STRIDE, heat_map_grid
 from lungscreen.inference.signatures import CONTEXT_CROP, VERIFIER_CROP
 
 CELL = 4  # voxels of heat along each side
-HEAT = VERIFIER_CROP // STRIDE
-FIRST = (HEAT - CELL) // 2  # where a crop's own cell begins in its heat
+HEAT_MAP_SIZE = VERIFIER_CROP // STRIDE
+FIRST = (HEAT_MAP_SIZE - CELL) // 2  # where a crop's own cell begins in its heat
 SURE = slice(FIRST - 1, FIRST + CELL + 1)  # the part of that heat which has enough around it
 CONTEXT_POOLING = 2
 
@@ -42,21 +42,21 @@ def _crops(windowed: Image, cells: Iterable[Cell]) -> np.ndarray:
     return _cubes(windowed.values, corners, VERIFIER_CROP)[..., None]
 
 
-def _hottest(heat: np.ndarray) -> tuple[np.ndarray, float]:
+def _hottest(heat_map: np.ndarray) -> tuple[np.ndarray, float]:
     """The index in a crop's heat, and the logit there."""
-    sure = heat[SURE, SURE, SURE, 0]
+    sure = heat_map[SURE, SURE, SURE, 0]
     return np.add(np.unravel_index(sure.argmax(), sure.shape), SURE.start), float(sure.max())
 
 
 def _settle(windowed: Image, cells: set[Cell], backend: Backend, floor: float) -> dict[Cell, np.ndarray]:
     """The cells in which the heat, followed uphill from each given one, comes to rest; each with its heat."""
     last = (np.array(heat_map_grid(windowed.grid).shape) - 1) // CELL
-    heats: dict[Cell, np.ndarray] = {}
+    heat_maps: dict[Cell, np.ndarray] = {}
     uphill: dict[Cell, Cell] = {}
-    while fresh := sorted(cells - set(heats)):
-        for cell, heat in zip(fresh, backend.infer("verifier", _crops(windowed, fresh)), strict=True):
-            heats[cell] = heat
-            index, logit = _hottest(heat)
+    while fresh := sorted(cells - set(heat_maps)):
+        for cell, heat_map in zip(fresh, backend.infer("verifier", _crops(windowed, fresh)), strict=True):
+            heat_maps[cell] = heat_map
+            index, logit = _hottest(heat_map)
             if logit >= floor:
                 uphill[cell] = tuple(np.clip(cell + (index - FIRST) // CELL, 0, last).tolist())
         cells = set(uphill.values())
@@ -64,7 +64,7 @@ def _settle(windowed: Image, cells: set[Cell], backend: Backend, floor: float) -
     resting = set(uphill)
     while (reached := {uphill[cell] if uphill[cell] in uphill else cell for cell in resting}) != resting:
         resting = reached
-    return {cell: heats[cell] for cell in sorted(resting)}
+    return {cell: heat_maps[cell] for cell in sorted(resting)}
 
 
 def verify(windowed: Image, proposals_mm: np.ndarray, backend: Backend, floor: float) -> tuple[np.ndarray, np.ndarray]:
@@ -74,12 +74,13 @@ def verify(windowed: Image, proposals_mm: np.ndarray, backend: Backend, floor: f
     settled = _settle(windowed, starts, backend, floor)
     if not settled:
         return np.empty((0, 3)), np.empty(0)
-    heats = infer_flipped(backend, "verifier", _crops(windowed, settled), np.array(list(settled.values())))
+    heat_maps = infer_flipped(backend, "verifier", _crops(windowed, settled), np.array(list(settled.values())))
     steps = np.argwhere(np.ones((3, 3, 3))) - 1
-    places, logits = [], []
-    for cell, heat in zip(settled, heats, strict=True):
-        index, logit = _hottest(heat)
-        weights = np.exp(heat[*(index + steps).T, 0] - logit)
+    places = []
+    logits = []
+    for cell, heat_map in zip(settled, heat_maps, strict=True):
+        index, logit = _hottest(heat_map)
+        weights = np.exp(heat_map[*(index + steps).T, 0] - logit)
         places.append(np.multiply(cell, CELL) - FIRST + index + weights @ steps / weights.sum())
         logits.append(logit)
     return grid.to_mm(places), np.array(logits)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungscreen.imaging.resampling import resample_share, resample_windowed, share_bytes
+from lungscreen.imaging.resampling import resample_probability, resample_windowed, share_bytes
 from lungscreen.imaging.volume import Grid, Image, Volume, as_point, bounding_box
 from lungscreen.nodules.outlining import centroid, mask_on
 
@@ -31,14 +31,15 @@ class NoduleView:
 
     def mask(self, grid: Grid) -> np.ndarray:
         """The outline as a binary mask of a whole grid."""
-        part, whole = mask_on(self.outline, grid), np.zeros(grid.shape, bool)
+        part = mask_on(self.outline, grid)
+        whole = np.zeros(grid.shape, bool)
         whole[grid.box_of(self.outline.grid)] = part.values
         return whole
 
     def training_cubes(self, center_mm: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Grey levels and shares at 1 mm, as a data folder holds them: the centre lies on voxel 20."""
         grid = Grid.around(np.subtract(center_mm, 0.5), CUBE)
-        return resample_windowed(self.surroundings, grid).values, share_bytes(resample_share(self.outline, grid))
+        return resample_windowed(self.surroundings, grid).values, share_bytes(resample_probability(self.outline, grid))
 
     def to_bytes(self) -> bytes:
         return pack_images(Image(self.surroundings.hu, self.surroundings.grid), self.outline)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from lungscreen.anatomy.airless import airless_parts
 from lungscreen.anatomy.chest import Chest, load_chest
 from lungscreen.anatomy.sides import LEFT, RIGHT
 from lungscreen.follow_up.tracks import own_track
@@ -60,6 +61,7 @@ def preprocess(
         notes += ["None of the given nodules is for this study, so the lungs were searched."] if given else []
 
     measured.sort(key=lambda pair: (-pair[0].mean_mm, pair[0].center_mm))
+    airless = airless_parts(chest.lungs.anatomy, (view.outline for _, view in measured))
     faint = [nodule for nodule in found if not nodule.outline][:MAX_NEAR_MISSES]
     millilitres = np.bincount(sides.values.ravel(), minlength=3) * sides.grid.voxel_mm3 / 1000
     result = Result(
@@ -69,7 +71,7 @@ def preprocess(
         technique=chest.technique,
         passed_over=list(chest.passed_over),
         lung_volume_ml={"right": round(millilitres[RIGHT]), "left": round(millilitres[LEFT])},
-        unseen_lung=[*chest.unseen, *chest.lungs.obscured],
+        unseen_lung=[*chest.unseen, *chest.lungs.obscured, *airless],
         searched=not own,
         nodules=[own_track(nodule.changed(number=number), study.uid) for number, (nodule, _) in enumerate(measured, 1)],
         near_misses=[Candidate(center_mm=as_point(np.round(f.center_mm, 1)), score=round(f.score, 4)) for f in faint],

@@ -20,15 +20,17 @@ def entropy(p: np.ndarray) -> np.ndarray:
 def _fold(p: np.ndarray, greys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distributions of the sum and the difference of two greys, and the joint entropy."""
     span = greys[-1] + 1
-    sums, differences, joint = np.zeros((len(p), 2 * span)), np.zeros((len(p), span)), np.zeros(len(p))
+    sums = np.zeros((len(p), 2 * span))
+    differences = np.zeros((len(p), span))
+    joint = np.zeros(len(p))
     for direction in range(len(p)):
         for i, first in enumerate(greys):
             for j, second in enumerate(greys):
-                share = p[direction, i, j]
-                if share > 0:
-                    sums[direction, first + second] += share
-                    differences[direction, abs(first - second)] += share
-                    joint[direction] -= share * np.log2(share + EPSILON)
+                probability = p[direction, i, j]
+                if probability > 0:
+                    sums[direction, first + second] += probability
+                    differences[direction, abs(first - second)] += probability
+                    joint[direction] -= probability * np.log2(probability + EPSILON)
     return sums, differences, joint
 
 
@@ -50,9 +52,11 @@ def cooccurrence_features(pairs: np.ndarray, greys: np.ndarray) -> dict[str, flo
     centred = greys - mean[:, None]
     variance = (marginal * centred**2).sum(axis=1)
     covariance = ((p @ centred[..., None])[..., 0] * centred).sum(axis=1)
-    k, from_mean = np.arange(differences.shape[1]), np.arange(sums.shape[1]) - 2 * mean[:, None]
+    k = np.arange(differences.shape[1])
+    from_mean = np.arange(sums.shape[1]) - 2 * mean[:, None]
     spread = sums * from_mean**2
-    mean_difference, own_entropy = differences @ k, entropy(marginal)
+    mean_difference = differences @ k
+    own_entropy = entropy(marginal)
     shared = np.maximum(2 * own_entropy - joint, 0)
     varied = variance > 1e-12
     values = (

@@ -14,10 +14,12 @@ def count_neighbours(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Co-occurrences by direction, each level's distance from its neighbours' mean, each voxel's equal neighbours."""
     pairs = np.zeros((len(strides), len(greys), len(greys)))
-    distances, dependence = np.zeros(len(greys)), np.ones(len(voxels), np.int64)
+    distances = np.zeros(len(greys))
+    dependence = np.ones(len(voxels), np.int64)
     for i, voxel in enumerate(voxels):
         own = levels[voxel] - 1
-        total, count = 0.0, 0
+        total = 0.0
+        count = 0
         for direction, stride in enumerate(strides):
             for other in (levels[voxel + stride] - 1, levels[voxel - stride] - 1):
                 if other >= 0:
@@ -50,13 +52,17 @@ def count_runs(
 def find_zones(levels: np.ndarray, voxels: np.ndarray, strides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The level and size of each connected zone of one level."""
     left = levels.copy()
-    stack, zone_levels, sizes = np.empty_like(voxels), np.empty_like(voxels), np.zeros_like(voxels)
+    stack = np.empty_like(voxels)
+    zone_levels = np.empty_like(voxels)
+    sizes = np.zeros_like(voxels)
     zones = 0
     for voxel in voxels:
         own = left[voxel]
         if not own:
             continue
-        left[voxel], stack[0], height = 0, voxel, 1
+        left[voxel] = 0
+        stack[0] = voxel
+        height = 1
         while height:
             height -= 1
             here = stack[height]
@@ -64,7 +70,8 @@ def find_zones(levels: np.ndarray, voxels: np.ndarray, strides: np.ndarray) -> t
             for stride in strides:
                 for there in (here + stride, here - stride):
                     if left[there] == own:
-                        left[there], stack[height] = 0, there
+                        left[there] = 0
+                        stack[height] = there
                         height += 1
         zone_levels[zones] = own - 1
         zones += 1

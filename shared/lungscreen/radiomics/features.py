@@ -39,7 +39,8 @@ def _first_order(hu: np.ndarray, bins: np.ndarray, voxel_mm3: float) -> dict[str
     ordered = np.sort(hu).astype(float)
     ranks = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1]) * (len(hu) - 1)
     low, p10, p25, median, p75, p90, high = np.interp(ranks, np.arange(len(hu)), ordered)
-    mean, energy = ordered.mean(), (ordered * ordered).sum()
+    mean = ordered.mean()
+    energy = (ordered * ordered).sum()
     deviations = ordered - mean
     squares = deviations * deviations
     variance = squares.mean()
@@ -66,7 +67,8 @@ def radiomics_features(volume: Volume, mask: ArrayLike) -> dict[str, float]:
     inside = inside[box]
     padded = np.zeros(np.add(inside.shape, 2), bool)
     padded[1:-1, 1:-1, 1:-1] = inside
-    hu, indices = volume.hu[box][inside], np.argwhere(inside)
+    hu = volume.hu[box][inside]
+    indices = np.argwhere(inside)
     bins = hu.astype(np.int64) // BIN_WIDTH_HU - int(hu.min()) // BIN_WIDTH_HU + 1
     families = {
         "shape": _shape(padded, indices, np.array(volume.spacing_mm[::-1])),

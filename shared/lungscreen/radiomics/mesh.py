@@ -40,7 +40,8 @@ b935b3153413 42040545b4b9493 15b21b2b9 905b95 037807b87 2377b8278128 b807b047024
 
 def _cube_tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each triangle: its case, twice its area vector, and six times its signed volume from the cube's corner."""
-    cases, corners = [], []
+    cases = []
+    corners = []
     for case, digits in enumerate(_TRIANGLES.split()):
         edges = [int(digit, 16) for digit in digits.strip("-")]
         cases += [case] * (len(edges) // 3)
@@ -93,10 +94,12 @@ def _line_ends(vertices: np.ndarray, size: int) -> np.ndarray:
     """Whether each vertex is first or last on its line along each axis; only such can end a longest chord."""
     ends = np.empty((len(vertices), 3), np.bool_)
     for axis in range(3):
-        low, high = np.full((size, size), size, np.int32), np.full((size, size), -1, np.int32)
+        low = np.full((size, size), size, np.int32)
+        high = np.full((size, size), -1, np.int32)
         for vertex in vertices:
             line = vertex[axis - 1], vertex[axis - 2]
-            low[line], high[line] = min(low[line], vertex[axis]), max(high[line], vertex[axis])
+            low[line] = min(low[line], vertex[axis])
+            high[line] = max(high[line], vertex[axis])
         for i, vertex in enumerate(vertices):
             line = vertex[axis - 1], vertex[axis - 2]
             ends[i, axis] = vertex[axis] == low[line] or vertex[axis] == high[line]
@@ -106,14 +109,20 @@ def _line_ends(vertices: np.ndarray, size: int) -> np.ndarray:
 @numba.njit(cache=True, nogil=True)
 def longest_chord(points: np.ndarray, groups: np.ndarray) -> tuple[float, int, int]:
     """The greatest distance between two 3D points of one group, and which two. Groups must be sorted."""
-    best, first, second = 0.0, 0, 0
+    best = 0.0
+    first = 0
+    second = 0
     for i in range(len(points)):
         for j in range(i + 1, len(points)):
             if groups[j] != groups[i]:
                 break
-            a, b, c = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1], points[i, 2] - points[j, 2]
+            a = points[i, 0] - points[j, 0]
+            b = points[i, 1] - points[j, 1]
+            c = points[i, 2] - points[j, 2]
             if a * a + b * b + c * c > best:
-                best, first, second = a * a + b * b + c * c, i, j
+                best = a * a + b * b + c * c
+                first = i
+                second = j
     return np.sqrt(best), first, second
 
 

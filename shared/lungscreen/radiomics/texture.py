@@ -76,10 +76,14 @@ def _size_features(family: str, counts: np.ndarray, greys: np.ndarray, sizes: np
     """`counts` is by direction, grey level and size."""
     total = counts.sum(axis=(1, 2))
     p = counts / total[:, None, None]
-    by_grey, by_size = p.sum(axis=2), p.sum(axis=1)
-    high, large = greys.astype(float) ** 2, sizes.astype(float) ** 2
-    small_by_grey, large_by_grey = p @ (1 / large), p @ large
-    grey_uniformity, size_uniformity = (by_grey**2).sum(axis=1), (by_size**2).sum(axis=1)
+    by_grey = p.sum(axis=2)
+    by_size = p.sum(axis=1)
+    high = greys.astype(float) ** 2
+    large = sizes.astype(float) ** 2
+    small_by_grey = p @ (1 / large)
+    large_by_grey = p @ large
+    grey_uniformity = (by_grey**2).sum(axis=1)
+    size_uniformity = (by_size**2).sum(axis=1)
     values = (
         *(by_size @ (1 / large), by_size @ large),
         *(grey_uniformity * total, grey_uniformity, size_uniformity * total, size_uniformity),
@@ -103,9 +107,12 @@ def _listed_features(family: str, levels: np.ndarray, sizes: np.ndarray, greys: 
 
 
 def _tone_features(counts: np.ndarray, distances: np.ndarray, greys: np.ndarray) -> dict[str, float]:
-    voxels, p = counts.sum(), counts / counts.sum()
-    weighted, gaps = p * distances, np.abs(greys[:, None] - greys)
-    level_pairs, imbalance = len(p) * (len(p) - 1), np.abs((greys * p)[:, None] - greys * p).sum()
+    voxels = counts.sum()
+    p = counts / counts.sum()
+    weighted = p * distances
+    gaps = np.abs(greys[:, None] - greys)
+    level_pairs = len(p) * (len(p) - 1)
+    imbalance = np.abs((greys * p)[:, None] - greys * p).sum()
     values = (
         1 / weighted.sum() if weighted.any() else 1e6,
         p @ gaps**2 @ p * distances.sum() / voxels / level_pairs if level_pairs else 0,
@@ -119,7 +126,8 @@ def _tone_features(counts: np.ndarray, distances: np.ndarray, greys: np.ndarray)
 def texture_features(padded_mask: np.ndarray, bins: np.ndarray, indices: np.ndarray) -> dict[str, dict[str, float]]:
     """By family. `bins` holds each voxel's grey level from 1; with no two voxels touching there is no texture."""
     histogram = np.bincount(bins)
-    greys, own_levels = np.flatnonzero(histogram), (np.cumsum(histogram > 0) - 1)[bins]
+    greys = np.flatnonzero(histogram)
+    own_levels = (np.cumsum(histogram > 0) - 1)[bins]
     voxels = np.flatnonzero(padded_mask)
     levels = np.zeros(padded_mask.size, np.int32)
     levels[voxels] = own_levels + 1

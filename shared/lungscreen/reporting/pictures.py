@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image as Bitmap
 from PIL import ImageDraw, ImageFont
 
-from lungscreen.imaging.resampling import resample, resample_share, resample_windowed
+from lungscreen.imaging.resampling import resample, resample_probability, resample_windowed
 from lungscreen.imaging.volume import Grid, Image, as_point, bounding_box
 from lungscreen.nodules.imagery import Imagery, Region
 from lungscreen.nodules.views import NoduleView
@@ -38,7 +38,7 @@ def _plane(nodule: Nodule, view: NoduleView, name: str) -> Bitmap.Image:
     origin[normal], counts[normal] = nodule.long_axis_mm[0][2] if name == "Axial" else nodule.center_mm[normal], 1
     grid = Grid(tuple(counts[::-1]), as_point(pixel_mm), as_point(origin))
     hu = resample(Image(view.surroundings.hu, view.surroundings.grid), grid).squeeze()
-    inside = resample_share(view.outline, grid).squeeze() >= 0.5
+    inside = resample_probability(view.outline, grid).squeeze() >= 0.5
     rgb = np.repeat(np.interp(hu, LUNG_WINDOW_HU, (0, 255)).astype(np.uint8)[..., None], 3, axis=2)
     beside = np.logical_or.reduce([np.roll(inside, step, axis) for step in (-1, 1) for axis in (0, 1)])
     rgb[beside != inside] = OUTLINE

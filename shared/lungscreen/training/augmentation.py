@@ -16,7 +16,8 @@ from lungscreen.training.cubes import CUBE_CENTER
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _sample(cube: np.ndarray, matrix: np.ndarray, center: np.ndarray, reach: np.ndarray, size: int) -> np.ndarray:
     out = np.empty((2, size, size, size), np.float32)
-    half, last = (size - 1) / 2, cube.shape[0] - 1.001
+    half = (size - 1) / 2
+    last = cube.shape[0] - 1.001
     at = np.empty(3)
     for k in range(size):
         for j in range(size):
@@ -26,10 +27,15 @@ def _sample(cube: np.ndarray, matrix: np.ndarray, center: np.ndarray, reach: np.
                     m = matrix[axis]
                     offset = center[axis] - CUBE_CENTER + m[0] * (k - half) + m[1] * (j - half) + m[2] * (i - half)
                     if abs(offset) > reach[axis]:
-                        offset, real = np.sign(offset) * (2 * reach[axis] - abs(offset)), 0.0
+                        offset = np.sign(offset) * (2 * reach[axis] - abs(offset))
+                        real = 0.0
                     at[axis] = min(max(offset + CUBE_CENTER, 0.0), last)
-                z, y, x = int(at[0]), int(at[1]), int(at[2])
-                wz, wy, wx = at[0] - z, at[1] - y, at[2] - x
+                z = int(at[0])
+                y = int(at[1])
+                x = int(at[2])
+                wz = at[0] - z
+                wy = at[1] - y
+                wx = at[2] - x
                 a = cube[z, y, x] * (1 - wx) + cube[z, y, x + 1] * wx
                 b = cube[z, y + 1, x] * (1 - wx) + cube[z, y + 1, x + 1] * wx
                 c = cube[z + 1, y, x] * (1 - wx) + cube[z + 1, y, x + 1] * wx

@@ -7,7 +7,7 @@ import numpy as np
 from lungscreen.imaging.morphology import dilate, erode
 from lungscreen.imaging.resampling import pool, resample_labels, window
 from lungscreen.imaging.volume import Image, bounding_box
-from lungscreen.inference.heat_maps import Network, heat_map, peaks
+from lungscreen.inference.heat_maps import Network, peaks, predict_heat_map
 from lungscreen.nodules.views import CUBE
 from lungscreen.training.augmentation import reslice
 from lungscreen.training.chests.labelled import LabelledChest
@@ -44,10 +44,11 @@ class Background:
         return np.column_stack([places[near] + CUBE / 2, sizes[near]])
 
     def mine(self, rng: np.random.Generator, network: Network) -> None:
-        values, voxel_mm = self.windowed.values, self.windowed.grid.spacing_mm[0]
+        values = self.windowed.values
+        voxel_mm = self.windowed.grid.spacing_mm[0]
         if rng.random() < 0.3:
             values = reslice(values, max(rng.uniform(1.5, 3.0) / voxel_mm, 1), rng.random())
-        positions, _ = peaks(heat_map(Image(values, self.windowed.grid), self.region, network), floor=-6.0)
+        positions, _ = peaks(predict_heat_map(Image(values, self.windowed.grid), self.region, network), floor=-6.0)
         found = np.rint(self.windowed.grid.to_index(positions[: MISTAKES_KEPT // int(voxel_mm)]))
         if len(found):
             self.mistakes = found.astype(int)
@@ -59,7 +60,8 @@ class Background:
 
 def background_of(chest: LabelledChest, voxel_mm: int) -> Background:
     windowed = pool(chest.windowed, voxel_mm) if voxel_mm > 1 else chest.windowed
-    coarse, lungs = chest.labels.grid, chest.lungs
+    coarse = chest.labels.grid
+    lungs = chest.lungs
     clear = ~chest.near_marks(coarse, MARK_MARGIN_MM * voxel_mm, "tumour", "nodule", "unsure")
     near = dilate(lungs, NEAR_THE_LUNGS * voxel_mm)
     box = windowed.grid.box_of(coarse.cropped(bounding_box(near)))
@@ -73,8 +75,10 @@ def background_of(chest: LabelledChest, voxel_mm: int) -> Background:
     def indices(mask: np.ndarray) -> np.ndarray:
         return (np.argwhere(mask[::2, ::2, ::2]) * 2).astype(np.int32)
 
-    region, is_air = on_grid(near), values < window(AERATED_HU)
-    anywhere, aerated = indices(region), indices(on_grid(lungs) & is_air)
+    region = on_grid(near)
+    is_air = values < window(AERATED_HU)
+    anywhere = indices(region)
+    aerated = indices(on_grid(lungs) & is_air)
     pleural = indices(on_grid(lungs & ~erode(lungs, 2 * voxel_mm)) & is_air)
     marks = [mark for mark in chest.marks if mark.kind != "not_nodule"]
     return Background(Image(values, grid), Image(region, grid), marks, anywhere, aerated, pleural, anywhere)

@@ -73,7 +73,8 @@ def train_classifier(
 
     *learning, validation = run.training_folds
     load = load_per_reader if design.leaky else load_outlined
-    draw, rng = _batches(load(run, (validation,)), attributes, sampler, soft=False), np.random.default_rng(0)
+    draw = _batches(load(run, (validation,)), attributes, sampler, soft=False)
+    rng = np.random.default_rng(0)
     held_out = [draw(rng) for _ in range(30)]
     snapshots: list[list[np.ndarray]] = []
 

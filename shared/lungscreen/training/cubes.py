@@ -42,7 +42,8 @@ class Cubes:
         """For each cube, the patient's other nodules in it, as rows of z, y, x and diameter."""
         found = [np.empty((0, 4))] * len(self)
         for _, patient in self.table.groupby("patient_id"):
-            positions, sizes = patient[POSITION].to_numpy(), patient["long_mm"].to_numpy()
+            positions = patient[POSITION].to_numpy()
+            sizes = patient["long_mm"].to_numpy()
             for own, row in enumerate(patient.index):
                 offsets = positions - positions[own]
                 near = (np.abs(offsets).max(axis=1) < CUBE_CENTER + sizes / 2) & (np.arange(len(sizes)) != own)
@@ -72,7 +73,9 @@ def read_nodule_table(data: Path) -> pd.DataFrame:
 def load_cubes(data: Path, folds: tuple[int, ...] = FOLDS) -> Cubes:
     """Only numbered folds are ever read, so the patients of `scans/` cannot reach training."""
     table = read_nodule_table(data)
-    tables, images, masks = [], [], []
+    tables = []
+    images = []
+    masks = []
     for fold in folds:
         rows = table[table["fold"] == str(fold)]
         if rows.empty:

@@ -54,7 +54,8 @@ def _check(name: str, network: keras.Model, path: Path) -> None:
 def add_int8(model_file: Path, run: TrainingRun) -> None:
     """Its ranges come from the training cubes. It is kept only if it finds the same peaks in them."""
     cubes = load_cubes(run.data, run.training_folds).images[::4, ..., None]
-    exact, target = Network(model_file), model_file.with_name(INT8_FILE)
+    exact = Network(model_file)
+    target = model_file.with_name(INT8_FILE)
     write_int8(model_file, target, np.array_split(cubes, -(-len(cubes) // 8)))
     peaks = [np.array([network(cube[None]).max() for cube in cubes]) for network in (exact, Network(target))]
     if (error := np.abs(peaks[0] - peaks[1]).mean()) > INT8_TOLERANCE:

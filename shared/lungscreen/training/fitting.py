@@ -83,7 +83,8 @@ def fit(
     if first:
         run.log(f"{name}: going on from step {first} in {checkpoint}")
     rng = np.random.default_rng([*name.encode(), first])
-    losses, started = [], time.monotonic()
+    losses = []
+    started = time.monotonic()
     for step in range(first + 1, steps + 1):
         model.optimizer.learning_rate = learning_rate * schedule((step - 1) / steps)
         losses.append(float(model.train_on_batch(*next_batch(rng))))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lungscreen.imaging.resampling import resample_share, share_bytes
+from lungscreen.imaging.resampling import resample_probability, share_bytes
 from lungscreen.inference.backend import Backend
 from lungscreen.inference.local import LocalBackend
 from lungscreen.nodules.assessing import measure_nodule
@@ -38,7 +38,7 @@ def _outline_fold(run: TrainingRun, fold: int, backend: Backend) -> Path:
         run.log(f"outlining fold {fold}")
         cubes = load_cubes(run.data, (fold,))
         found = [outline_cube(cubes, row, backend) for row in range(len(cubes))]
-        outlines = [share_bytes(resample_share(view.outline, view.surroundings.grid)) for _, view in found]
+        outlines = [share_bytes(resample_probability(view.outline, view.surroundings.grid)) for _, view in found]
         run.work.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial.npz")
         np.savez_compressed(partial, outlines=outlines, nodules=[nodule.model_dump_json() for nodule, _ in found])

@@ -45,7 +45,9 @@ class Sight:
 
 
 def _features(crop: Tensor, resnet: Weights, sight: Sight) -> Tensor:
-    low, high, gap = (crop.shape[1] - 1) // 2, crop.shape[1] // 2, sight.slice_gap
+    low = (crop.shape[1] - 1) // 2
+    high = crop.shape[1] // 2
+    gap = sight.slice_gap
     picture = [(crop[:, low + step, :, :, 0] + crop[:, high + step, :, :, 0]) / 2 for step in (-gap, 0, gap)]
     parts = [resnet_features(ops.stack(picture, axis=-1), resnet), figures(crop[:, sight.figure_slices])]
     return ops.concatenate([*parts, waviness(crop[:, low - 1 : high + 2, :, :, 1] / 255)], axis=-1)
@@ -90,7 +92,8 @@ def fit_head(features: np.ndarray, truth: np.ndarray, trust: np.ndarray, start: 
     pull = 5.0 if start else 0.2  # a fitted link weighs about as much as a thousand nodules
     start = start or _blank_head(features[:, 0], truth)
     standard = np.pad((features - start["mean"]) * start["scale"], [(0, 0), (0, 0), (0, 1)], constant_values=1)
-    own, moved = standard[:, 0], np.concatenate(standard[:, 1:] - standard[:, :1])
+    own = standard[:, 0]
+    moved = np.concatenate(standard[:, 1:] - standard[:, :1])
     penalty = RIDGE * np.eye(own.shape[1]) + STEADINESS * trust.sum() * moved.T @ moved / len(moved)
     solver = np.linalg.solve((own.T * trust) @ own + penalty, own.T * trust)
     line = start["line"] + solver @ (truth - own @ start["line"])
@@ -107,15 +110,18 @@ def with_probe(run: TrainingRun, name: str, network: keras.Model, sight: Sight) 
     # Version 1, since a checkout also holds the versions that its user trained.
     resnet = read_resnet(run.resnet or earlier or shipped_models() / name / "1" / PROBE)
     run.log(f"{name}: fitting the probe")
-    samples, crop = load_outlined(run, run.training_folds), keras.Input(network.input_shape[1:])
-    features, table = _features(crop, resnet, sight), samples.cubes.table
+    samples = load_outlined(run, run.training_folds)
+    crop = keras.Input(network.input_shape[1:])
+    features = _features(crop, resnet, sight)
+    table = samples.cubes.table
     truth = np.stack([ratings.soft_labels(table, attribute) for attribute in sight.attributes], axis=1)
     observed = _observe(samples, sight, keras.Model(crop, features))
     head = fit_head(observed, truth, ratings.weights(table) ** 2, load_file(earlier) if earlier else None)
 
     mean, scale, line, link = (head[part].astype(np.float32) for part in HEAD)
     logits = (ops.matmul((features - mean) * scale, line[:-1]) + line[-1]) * link[:, 0] + link[:, 1]
-    output, count = network(crop), len(sight.attributes)
+    output = network(crop)
+    count = len(sight.attributes)
     mixed = SHARE * logits + (1 - SHARE) * output[:, :count]
     whole = mixed if output.shape[1] == count else ops.concatenate([mixed, output[:, count:]], axis=1)
     return keras.Model(crop, whole), save({key: np.ascontiguousarray(value) for key, value in (resnet | head).items()})

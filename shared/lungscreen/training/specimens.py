@@ -62,7 +62,8 @@ class Specimens:
         ]
         table = self.cubes.table
         self._others = self.cubes.neighbours()
-        self._diameters, self._fields = table["long_mm"].to_numpy(), table["field_mm"].to_numpy()
+        self._diameters = table["long_mm"].to_numpy()
+        self._fields = table["field_mm"].to_numpy()
         self._trust = table["readers"].clip(upper=4).map(TRUST).to_numpy()
         # Large and subsolid nodules are few, and matter most.
         odds = np.sqrt(self._trust) * np.where(self._diameters > 10, 1.6, 1) * np.where(table["texture"] < 4, 1.4, 1)
@@ -76,7 +77,8 @@ class Specimens:
         return self._cube(rng.choice(len(self._odds), p=self._odds))
 
     def _cube(self, row: int) -> Specimen:
-        image, mask = self.cubes.images[row], self.cubes.masks[row]
+        image = self.cubes.images[row]
+        mask = self.cubes.masks[row]
         return Specimen(image, mask, self._diameters[row], self._trust[row], self._fields[row], self._others[row])
 
     def marked(self, rng: np.random.Generator) -> Specimen:
@@ -91,7 +93,8 @@ class Specimens:
 
     def transplanted(self, rng: np.random.Generator, as_mass: bool) -> Specimen:
         row = rng.choice(self._large if as_mass else self._clear)
-        lung, mask = self._lung(rng, as_mass), self.cubes.masks[row]
+        lung = self._lung(rng, as_mass)
+        mask = self.cubes.masks[row]
         image = transplant(lung.image, self.cubes.images[row], mask)
         return replace(lung, image=image, mask=mask, diameter=self._diameters[row], trust=self._trust[row])
 
@@ -99,7 +102,8 @@ class Specimens:
         if rng.random() < 0.5:
             solid = self._cube(rng.choice(self._large))
         else:
-            lung, diameter = self._lung(rng, rng.random() < 0.2), rng.uniform(9, 30)
+            lung = self._lung(rng, rng.random() < 0.2)
+            diameter = rng.uniform(9, 30)
             mask = (np.clip(0.5 - lump_distance(rng, diameter), 0, 1) * 255).astype(np.uint8)
             image = transplant(lung.image, mask / 255 * window(rng.uniform(-50, 60)), mask)
             solid = replace(lung, image=image, mask=mask, diameter=diameter)
@@ -107,7 +111,8 @@ class Specimens:
         return replace(solid, image=hollowed(rng, solid.image, solid.mask))
 
     def ground_glass(self, rng: np.random.Generator) -> Specimen:
-        lung, diameter = self._lung(rng, False), float(np.exp(rng.uniform(np.log(7), np.log(32))))
+        lung = self._lung(rng, False)
+        diameter = float(np.exp(rng.uniform(np.log(7), np.log(32))))
         share = np.clip(0.5 - lump_distance(rng, diameter), 0, 1)
         image = as_ground_glass(rng, lung.image, share)
         return replace(lung, image=image, mask=(share * 255).astype(np.uint8), diameter=diameter, trust=0.7)

@@ -28,14 +28,20 @@ def _spread(inside: Tensor) -> list[Tensor]:
     powers = np.stack([np.ones_like(z), z, y, x, z * z, y * y, x * x, y * x], axis=-1).reshape(-1, 8)
     sums = ops.matmul(ops.reshape(inside, (-1, len(powers))), powers)
     mz, my, mx, zz, yy, xx, yx = (sums[:, n : n + 1] / (sums[:, :1] + 0.01) for n in range(1, 8))
-    zz, yy, xx, yx = zz - mz * mz + 0.1, yy - my * my + 0.1, xx - mx * mx + 0.1, yx - my * mx
-    volume, across, area = ops.log(sums[:, :1] + 1), ops.log(yy + xx), ops.log(yy * xx - yx * yx) / 2
+    zz = zz - mz * mz + 0.1
+    yy = yy - my * my + 0.1
+    xx = xx - mx * mx + 0.1
+    yx = yx - my * mx
+    volume = ops.log(sums[:, :1] + 1)
+    across = ops.log(yy + xx)
+    area = ops.log(yy * xx - yx * yx) / 2
     return [volume, ops.log(zz) - area, across - area, area + ops.log(zz) / 2 - volume]
 
 
 def figures(crop: Tensor) -> Tensor:
     """From grey levels in the first channel and the outline in the second; further channels are constants."""
-    windowed, inside = crop[..., :1], crop[..., 1:2] / 255
+    windowed = crop[..., :1]
+    inside = crop[..., 1:2] / 255
     soft = _smoothed(inside)
     softer = _smoothed(_smoothed(soft))
     regions = ops.concatenate([ops.square(ops.square(soft)), inside, soft * (1 - soft), softer * (1 - soft)], axis=-1)
@@ -54,7 +60,8 @@ def summaries(crop: Tensor) -> Tensor:
 def waviness(inside: Tensor) -> Tensor:
     """How strongly the radius of a centred outline, in each of some slices, swings 2 to 13 times in a turn."""
     y, x = (axis.ravel() - axis.mean() for axis in np.indices(inside.shape[2:]))
-    radius, swings = np.hypot(y, x)[:, None], np.arange(2, 14)
+    radius = np.hypot(y, x)[:, None]
+    swings = np.arange(2, 14)
     resolved = np.clip(3 * radius / swings - 1, 0, 1)  # near the centre, the square pixels would count as swings
     waves = resolved * np.exp(1j * np.outer(np.arctan2(y, x), swings)) / (2 * np.pi * radius)
     slices = ops.reshape(inside, (-1, inside.shape[1], len(waves)))

@@ -15,8 +15,8 @@ OFFSETS = (np.indices((CUBE,) * 3).reshape(3, -1).T - CUBE_CENTER).astype(np.flo
 
 def transplant(background: np.ndarray, image: np.ndarray, mask: np.ndarray, rim: float = 1.0) -> np.ndarray:
     """The nodule brings about `rim` voxels of its surroundings with it."""
-    share = np.minimum(ndimage.gaussian_filter(mask.astype(np.float32), rim, truncate=2.5) * (3.5 / 255), 1)
-    return (background + share * (np.maximum(background, image) - background)).astype(np.uint8)
+    probability = np.minimum(ndimage.gaussian_filter(mask.astype(np.float32), rim, truncate=2.5) * (3.5 / 255), 1)
+    return (background + probability * (np.maximum(background, image) - background)).astype(np.uint8)
 
 
 def ellipsoid_distance(rng: np.random.Generator, diameter: float, irregularity: float) -> np.ndarray:
@@ -30,7 +30,7 @@ def generate_nodule(rng: np.random.Generator, background: np.ndarray, diameter: 
     """A solid, part-solid or ground-glass nodule in the background, and its mask."""
     softness = rng.uniform(0.2, 0.55)
 
-    def share(distance: np.ndarray) -> np.ndarray:
+    def probability(distance: np.ndarray) -> np.ndarray:
         return 0.5 - 0.5 * np.tanh(distance / (2 * softness))
 
     distance = ellipsoid_distance(rng, diameter, rng.uniform(0, 0.2))
@@ -38,9 +38,9 @@ def generate_nodule(rng: np.random.Generator, background: np.ndarray, diameter: 
     density: np.ndarray | float = solid_grey
     if diameter > 6 and rng.random() < 0.45:
         glass_grey = window(rng.uniform(-700, -400))
-        core = share(ellipsoid_distance(rng, diameter * rng.uniform(0.2, 0.7), 0.1)) * (rng.random() < 0.55)
+        core = probability(ellipsoid_distance(rng, diameter * rng.uniform(0.2, 0.7), 0.1)) * (rng.random() < 0.55)
         density = glass_grey + core * (solid_grey - glass_grey)
-    image = background + share(distance) * np.maximum(density - background.astype(np.float32), 0)
+    image = background + probability(distance) * np.maximum(density - background.astype(np.float32), 0)
     # Axes read 0.4 mm longer than outlines, so an outline 0.1 mm inside splits the error between size and volume.
     return image.astype(np.uint8), (np.clip(0.4 - distance, 0, 1) * 255).astype(np.uint8)
 
@@ -79,9 +79,9 @@ def hollowed(rng: np.random.Generator, image: np.ndarray, mask: np.ndarray) -> n
     return (image + air * (window(rng.uniform(-1000, -850)) - image)).astype(np.uint8)
 
 
-def as_ground_glass(rng: np.random.Generator, background: np.ndarray, share: np.ndarray) -> np.ndarray:
+def as_ground_glass(rng: np.random.Generator, background: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """A haze of the given shape, from barely seen to plain, through which the vessels still show."""
-    outline = ndimage.gaussian_filter(share.astype(np.float32), rng.uniform(0.5, 1.4), truncate=2.5)
+    outline = ndimage.gaussian_filter(probability.astype(np.float32), rng.uniform(0.5, 1.4), truncate=2.5)
     density = np.exp(rng.uniform(np.log(0.11), np.log(0.45))) * np.clip(1 + rng.uniform(0, 0.3) * ripple(rng), 0.2, 2)
     return (background + outline * density * np.maximum(window(0) - background, 0)).astype(np.uint8)
 

@@ -50,7 +50,8 @@ def _trial(data: Path, rows: list[ScreenRow], names: tuple[str, ...], inputs: In
 
 def _from_trial_tables(data: Path) -> Trial:
     rows, _ = read_screens(data / "nlst" / "screens.csv.gz", data / "nlst" / "nodules.csv.gz", [OUTCOME])
-    inputs, uncompared = [], []
+    inputs = []
+    uncompared = []
     for row in rows:
         age = row.row.need("age", row.screen.age)
         female = row.row.need("sex", row.screen.female)
@@ -60,7 +61,8 @@ def _from_trial_tables(data: Path) -> Trial:
 
 
 def _from_site_table(table: Path) -> Trial:
-    rows, inputs = [], []
+    rows = []
+    inputs = []
     for row in read_table(table, ("participant", OUTCOME, "sex", *SITE_COLUMNS), (), SITE_ALIASES):
         facts = read_facts(row, SITE_COLUMNS)
         female = row.need("sex", row.choice("sex", SEXES)) == "F"

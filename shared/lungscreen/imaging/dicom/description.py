@@ -61,7 +61,8 @@ def describe_exam(dataset: pydicom.Dataset) -> tuple[Patient, Exam]:
         accession_number=_text(dataset, "AccessionNumber"),
         description=_text(dataset, "StudyDescription"),
     )
-    sex, stated_age = plain(dataset, "PatientSex").upper(), re.fullmatch(r"(\d{1,3})Y", plain(dataset, "PatientAge"))
+    sex = plain(dataset, "PatientSex").upper()
+    stated_age = re.fullmatch(r"(\d{1,3})Y", plain(dataset, "PatientAge"))
     patient = Patient(
         id=_text(dataset, "PatientID"),
         issuer=_text(dataset, "IssuerOfPatientID"),

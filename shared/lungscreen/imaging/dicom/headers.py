@@ -32,7 +32,8 @@ PARSE_ERRORS = (
 )  # fmt: skip
 MAGIC_BYTES = 132
 PIXEL_DATA = 0x7FE00010
-ITEM, UNDEFINED_LENGTH = b"\xfe\xff\x00\xe0", 0xFFFFFFFF
+ITEM = b"\xfe\xff\x00\xe0"
+UNDEFINED_LENGTH = 0xFFFFFFFF
 USUAL_HEADER_BYTES = 2**14
 # The uncompressed two come first.
 LITTLE_ENDIAN = (
@@ -194,7 +195,8 @@ def _check_inflated_size(stream: IO[bytes]) -> None:
     stream.seek(0)
     filereader.read_preamble(stream, force=True)  # type: ignore[arg-type]
     filereader.read_dataset(stream, False, True, stop_when=lambda tag, vr, length: tag.group != 2)  # type: ignore[arg-type]
-    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    size = 0
     while chunk := stream.read(2**14):
         size += len(inflater.decompress(chunk))
         if size > limits.MAX_INFLATED_BYTES:
@@ -218,7 +220,8 @@ def _read_until(stream: Any, is_the_end: Callable[[BaseTag, Any, int], bool]) ->
 
 
 def _parse(stream: IO[bytes]) -> tuple[pydicom.Dataset, Interval | None]:
-    elements, pixels = itertools.count(), None
+    elements = itertools.count()
+    pixels = None
 
     def is_the_end(tag: BaseTag, vr: Any, length: int) -> bool:
         nonlocal pixels
@@ -256,7 +259,8 @@ def _word(dataset: pydicom.Dataset, keyword: str) -> int | None:
 
 def _plain_pixels(dataset: pydicom.Dataset, pixels: Interval, size: tuple[int, int]) -> PlainPixels | None:
     is_plain = plain(dataset.file_meta, "TransferSyntaxUID") in LITTLE_ENDIAN[:2] and pixels[1] == 2 * size[0] * size[1]
-    bits, signed = _word(dataset, "BitsStored"), _word(dataset, "PixelRepresentation")
+    bits = _word(dataset, "BitsStored")
+    signed = _word(dataset, "PixelRepresentation")
     if not is_plain or _word(dataset, "BitsAllocated") != 16 or not bits or bits > 16 or signed is None:
         return None
     return PlainPixels(pixels[0], bits, bool(signed), _word(dataset, "PixelPaddingValue"))

@@ -69,14 +69,16 @@ def _decoders(dataset: pydicom.FileDataset, pixels: int, count: int) -> list[Dec
     syntax = dataset.file_meta.get("TransferSyntaxUID") or by_content
     if syntax == uid.ExplicitVRBigEndian:
         return [partial(_by_pydicom, dataset, syntax, index) for index in range(count)]
-    word, bits = f"<u{dataset.BitsAllocated // 8}", dataset.BitsStored
+    word = f"<u{dataset.BitsAllocated // 8}"
+    bits = dataset.BitsStored
     element = dataset.get_item(PIXEL_DATA)
     if syntax in uid.UncompressedTransferSyntaxes:
         if getattr(element, "length", 0) == UNDEFINED_LENGTH:
             raise RefusedError("the pixels are compressed, but the file does not say how")
         planes = np.frombuffer(element.value, word, pixels * count).reshape(count, -1)
         return [partial(_as_stored, plane, bits) for plane in planes]
-    codec, size = _codec(syntax, word), pixels * dataset.BitsAllocated // 8
+    codec = _codec(syntax, word)
+    size = pixels * dataset.BitsAllocated // 8
     signed = bool(dataset.PixelRepresentation)
 
     def decode(index: int, frame: bytes) -> tuple[np.ndarray, int]:
@@ -98,7 +100,8 @@ def _rescale(stored: np.ndarray, frame: Frame, out: np.ndarray) -> None:
     slope, intercept = frame.rescale
     if stored.itemsize == 2 and slope == 1 and intercept.is_integer() and -2048 <= intercept <= 0:
         # Clipped first, so that the sum can wrap around in 16 bits and still come out right.
-        span, shift = np.iinfo(stored.dtype), int(intercept)
+        span = np.iinfo(stored.dtype)
+        shift = int(intercept)
         clipped = out.view(stored.dtype)
         stored.clip(max(AIR_HU - shift, span.min), min(MAX_HU - shift, span.max), out=clipped)
         out += np.int16(shift)

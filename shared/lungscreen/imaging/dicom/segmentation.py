@@ -33,7 +33,8 @@ class Segmentation:
         self.numbers = sorted(self._planes)
 
     def _read_planes(self) -> dict[int, list[tuple[Frame, np.ndarray]]]:
-        dataset, planes = self._dataset, defaultdict(list)
+        dataset = self._dataset
+        planes = defaultdict(list)
         pixels = dataset.pixel_array.reshape(len(self._frames), *self._frames[0].size)
         half = dataset.MaximumFractionalValue / 2 if dataset.SegmentationType == "FRACTIONAL" else 1
         for frame, values in zip(self._frames, pixels, strict=True):
@@ -69,12 +70,15 @@ class Segmentation:
 
     def segment(self, number: int, scan: Grid | None = None) -> Image:
         """The scan's grid gives the step where the SEG itself leaves it open."""
-        planes, normal, step_mm = self._planes[number], slice_normal(self._frames[0]), self._step_mm(scan)
+        planes = self._planes[number]
+        normal = slice_normal(self._frames[0])
+        step_mm = self._step_mm(scan)
         heights = np.array([frame.position for frame, _ in planes]) @ normal
         # Gap by gap, so that the rounding of positions cannot add up.
         distinct, places = np.unique(heights, return_inverse=True)
         levels = np.append(0, np.cumsum(np.rint(np.diff(distinct) / step_mm))).astype(int)[places]
-        first, last = planes[heights.argmin()][0], planes[heights.argmax()][0]
+        first = planes[heights.argmin()][0]
+        last = planes[heights.argmax()][0]
         if not levels.max():
             last = replace(first, position=tuple(first.position + normal * step_mm))
         affine = Stack((first, last)).affine

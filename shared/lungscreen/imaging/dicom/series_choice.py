@@ -108,7 +108,9 @@ def _usable(files: Files, series_uid: str, images: Sequence[Instance]) -> Series
 
 def rank_series(files: Files, by_series: dict[str, list[Instance]]) -> tuple[list[Series], list[PassedOver]]:
     """The usable series, best first, and the others; of those, the broken ones come first, largest first."""
-    usable, broken, excluded = [], [], []
+    usable = []
+    broken = []
+    excluded = []
     for series_uid, members in sorted(by_series.items(), key=lambda item: (-len(item[1]), item[0])):
         images = [file for file in members if not exclusion(file)]
         try:

@@ -25,7 +25,9 @@ def _words(text: str) -> str:
 
 @lru_cache
 def spectral_kind(image_type: str, description: str, rescale_type: str, is_multi_energy: bool) -> Kind:
-    types, name, unit = _words(image_type), _words(description), _words(rescale_type)
+    types = _words(image_type)
+    name = _words(description)
+    unit = _words(rescale_type)
     if MAP_TYPES.search(types) or MAP_NAMES.search(name) or OTHER_UNITS.search(unit):
         return "map"
     if is_multi_energy and unit not in ("", "HU"):

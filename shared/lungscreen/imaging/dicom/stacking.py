@@ -34,7 +34,8 @@ class Stack:
     @property
     def affine(self) -> np.ndarray:
         """From (slice, row, column) to LPS. The step comes from the positions, so it holds any gantry tilt."""
-        first, last = self.frames[0], self.frames[-1]
+        first = self.frames[0]
+        last = self.frames[-1]
         affine = np.eye(4)
         affine[:3, 0] = np.subtract(last.position, first.position) / (len(self.frames) - 1)
         affine[:3, 1] = np.multiply(first.orientation[3:], first.pixel_spacing[0])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lungscreen.imaging.resampling import resample, resample_share, resample_windowed
+from lungscreen.imaging.resampling import resample, resample_probability, resample_windowed
 from lungscreen.imaging.volume import Grid, Image
 from lungscreen.nodules.views import NoduleView
 
@@ -11,4 +11,4 @@ def image_and_outline(view: NoduleView, grid: Grid) -> tuple[np.ndarray, np.ndar
     """From 0 to 255, by way of 1 mm voxels as in training: a sharper picture or outline reads as a rougher nodule."""
     cube = Grid.around(np.round(grid.center_mm), 2 * int(grid.extent_mm[0] / 2) + 5)
     windowed = resample(resample_windowed(view.surroundings, cube), grid)
-    return windowed, 255 * resample(Image(resample_share(view.outline, cube), cube), grid)
+    return windowed, 255 * resample(Image(resample_probability(view.outline, cube), cube), grid)

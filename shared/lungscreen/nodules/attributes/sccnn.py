@@ -34,7 +34,8 @@ def slab_voxel_mm(long_mm: float) -> float:
 
 def cut_slabs(windowed: np.ndarray, outline: np.ndarray, views: np.ndarray = VIEWS) -> np.ndarray:
     """A slab through the middle of both cubes for each view; none reaches their edge."""
-    grid, middle = Grid.around((0, 0, 0), CUBE), (np.array(SCCNN_SLAB) - 1) / 2
+    grid = Grid.around((0, 0, 0), CUBE)
+    middle = (np.array(SCCNN_SLAB) - 1) / 2
     cubes = [Image(cube.astype(np.float32), grid) for cube in (windowed, outline)]
 
     def slab(steps: np.ndarray) -> np.ndarray:

@@ -39,7 +39,8 @@ def real_tumours(cubes: Cubes, chests: Sequence[LabelledChest]) -> list[Tumour]:
     for chest in chests:
         for mark in (mark for mark in chest.marks if mark.kind == "tumour" and mark.diameter_mm >= 20):
             grid = Grid.around(mark.center_mm, CUBE, mark.diameter_mm / TUMOUR_VOXELS)
-            image, mask = resample(chest.windowed, grid), resample(chest.lesions, grid) / 255
+            image = resample(chest.windowed, grid)
+            mask = resample(chest.lesions, grid) / 255
             tumours += [Tumour(image.astype(np.uint8), share_bytes(mask), TUMOUR_VOXELS)] * 8
     return tumours
 
@@ -61,11 +62,11 @@ def _within(distance_mm: np.ndarray, radius_mm: float, edge_mm: float = ANATOMY_
 
 
 def _fill_lung(
-    scene: SyntheticChest, share: np.ndarray, lungs: np.ndarray, windowed: np.ndarray | float, box: Box = ()
+    scene: SyntheticChest, probability: np.ndarray, lungs: np.ndarray, windowed: np.ndarray | float, box: Box = ()
 ) -> None:
     """Also the voxels that the pleura runs through, or a dark seam would give the paste away."""
     reach = dilate(lungs, 1) & (scene.labels[box] != Organ.AIRWAY) & (scene.labels[box] != Organ.OUTSIDE)
-    scene.windowed[box] += share * reach * np.maximum(windowed - scene.windowed[box], 0)
+    scene.windowed[box] += probability * reach * np.maximum(windowed - scene.windowed[box], 0)
 
 
 def _tumour_at_size(rng: np.random.Generator, tumour: Tumour, diameter_mm: float) -> tuple[np.ndarray, np.ndarray]:
@@ -93,17 +94,19 @@ def add_mass(rng: np.random.Generator, scene: SyntheticChest, tumours: Sequence[
     if center is None:
         return
     diameter = float(np.exp(rng.uniform(*np.log(MASS_MM))))
-    windowed, share = _tumour_at_size(rng, tumours[int(rng.integers(len(tumours)))], diameter)
+    windowed, probability = _tumour_at_size(rng, tumours[int(rng.integers(len(tumours)))], diameter)
     if rng.random() < 0.3:  # a haze or spicules around it
-        haze = ndimage.uniform_filter(share, 3) * np.clip(0.6 + 0.5 * ripple(rng, share.shape, 0.7), 0, 1)
+        haze = ndimage.uniform_filter(probability, 3) * np.clip(0.6 + 0.5 * ripple(rng, probability.shape, 0.7), 0, 1)
     else:
-        haze = np.zeros_like(share)
-    first = center - len(share) // 2
-    box = tuple(slice(max(at, 0), min(at + len(share), size)) for at, size in zip(first, lungs.shape, strict=True))
+        haze = np.zeros_like(probability)
+    first = center - len(probability) // 2
+    box = tuple(
+        slice(max(at, 0), min(at + len(probability), size)) for at, size in zip(first, lungs.shape, strict=True)
+    )
     own = tuple(slice(part.start - at, part.stop - at) for part, at in zip(box, first, strict=True))
     side = scene.labels[box] == scene.labels[tuple(center)]
-    _fill_lung(scene, np.maximum(share, haze)[own], side, windowed[own], box)
-    lesion = share[own] * side
+    _fill_lung(scene, np.maximum(probability, haze)[own], side, windowed[own], box)
+    lesion = probability[own] * side
     if diameter > 18 and rng.random() < 0.15:
         depth = ndimage.distance_transform_edt(lesion > 0.5) + 0.4 * ripple(rng, lesion.shape, 1.5) * lesion
         air = np.clip(depth - rng.uniform(0.9, max(0.7 * depth.max(), 1)), 0, 1)
@@ -120,14 +123,15 @@ def add_effusion(rng: np.random.Generator, scene: SyntheticChest) -> None:
     z, y, _ = scene.axes
     by_the_wall = 1 - ndimage.uniform_filter(lung.astype(np.float32), 9)
     depth = y - np.float32(rng.uniform(0, 0.45)) * z + np.float32(rng.uniform(20, 110)) * by_the_wall
-    share = _within(-depth, -np.quantile(depth[lung][::5], 1 - 0.6 * rng.uniform(0.2, 1) ** 2))
-    _fill_lung(scene, share, lung, window(rng.uniform(0, 30)))
-    scene.lesions *= 1 - share * lung
+    probability = _within(-depth, -np.quantile(depth[lung][::5], 1 - 0.6 * rng.uniform(0.2, 1) ** 2))
+    _fill_lung(scene, probability, lung, window(rng.uniform(0, 30)))
+    scene.lesions *= 1 - probability * lung
 
 
 def add_dense_lung(rng: np.random.Generator, scene: SyntheticChest) -> None:
     """Ground glass, or consolidation, which cannot be told from a mass."""
-    lungs, shape = scene.lungs, scene.windowed.shape
+    lungs = scene.lungs
+    shape = scene.windowed.shape
     if (center := _random_voxel(rng, lungs)) is None:
         return
     consolidated = rng.random() < 0.35
@@ -137,20 +141,21 @@ def add_dense_lung(rng: np.random.Generator, scene: SyntheticChest) -> None:
     patchy = np.float32(density) + np.float32(rng.uniform(0, 0.3) * density) * ripple(
         rng, shape, rng.choice([0.7, 1.5])
     )
-    share = _within(distance, radius, rng.uniform(4, 30)) * np.clip(patchy, 0, 1)
-    _fill_lung(scene, share, lungs, window(20))
-    scene.lesion_weight[(share > 0.3) & lungs & (scene.lesions < 0.3) & consolidated] = 0
+    probability = _within(distance, radius, rng.uniform(4, 30)) * np.clip(patchy, 0, 1)
+    _fill_lung(scene, probability, lungs, window(20))
+    scene.lesion_weight[(probability > 0.3) & lungs & (scene.lesions < 0.3) & consolidated] = 0
 
 
 def add_bullae(rng: np.random.Generator, scene: SyntheticChest) -> None:
     if (center := _random_voxel(rng, scene.lungs)) is not None:
-        share = _within(_distance_mm(scene, center), rng.uniform(20, 120), 20) * (scene.lesions == 0)
-        scene.blend(share * erode(scene.lungs, 1) * np.float32(rng.uniform(0.5, 1)), -1000)
+        probability = _within(_distance_mm(scene, center), rng.uniform(20, 120), 20) * (scene.lesions == 0)
+        scene.blend(probability * erode(scene.lungs, 1) * np.float32(rng.uniform(0.5, 1)), -1000)
 
 
 def add_bowel_gas(rng: np.random.Generator, scene: SyntheticChest) -> None:
     """A stomach bubble or loops of colon, up to the diaphragm, which is then thinner than a voxel."""
-    abdomen, lungs = scene.labels == Organ.ABDOMEN, scene.lungs
+    abdomen = scene.labels == Organ.ABDOMEN
+    lungs = scene.lungs
     under = abdomen & dilate(lungs, 1)
     if (center := _random_voxel(rng, under)) is None:
         return
@@ -175,11 +180,11 @@ def add_diaphragm_hump(rng: np.random.Generator, scene: SyntheticChest) -> None:
     rise_mm = rng.uniform(0.3, 1.0) * width * np.exp(-0.5 * np.square(from_axis / width))
     rise_mm *= on_dome.any(axis=0)
     levels = np.arange(len(lungs), dtype=np.float32)[:, None, None]
-    share = np.clip(on_dome.argmax(axis=0) + 1 + rise_mm / ANATOMY_VOXEL_MM - levels, 0, 1).astype(np.float32)
-    share *= (rise_mm > 2) & (scene.lesions == 0)
+    probability = np.clip(on_dome.argmax(axis=0) + 1 + rise_mm / ANATOMY_VOXEL_MM - levels, 0, 1).astype(np.float32)
+    probability *= (rise_mm > 2) & (scene.lesions == 0)
     lung = scene.labels == scene.labels[center[0] + 1, center[1], center[2]]
-    _fill_lung(scene, share, lung, window(rng.uniform(-100, 80)))
-    scene.labels[lung & (share > 0.5)] = Organ.ABDOMEN
+    _fill_lung(scene, probability, lung, window(rng.uniform(-100, 80)))
+    scene.labels[lung & (probability > 0.5)] = Organ.ABDOMEN
 
 
 def add_fat_pad(rng: np.random.Generator, scene: SyntheticChest) -> None:
@@ -189,9 +194,9 @@ def add_fat_pad(rng: np.random.Generator, scene: SyntheticChest) -> None:
     if (center := _random_voxel(rng, heart & abdomen & dilate(lungs, 1) & ~lungs)) is None:
         return
     distance = _distance_mm(scene, center, np.exp(rng.normal(0, 0.3, 3))) + 3 * ripple(rng, lungs.shape, 1.5)
-    share = _within(distance, rng.uniform(12, 35)) * (scene.lesions == 0)
-    _fill_lung(scene, share, lungs, window(rng.uniform(-130, -70)))
-    scene.labels[lungs & (share > 0.5)] = Organ.BODY
+    probability = _within(distance, rng.uniform(12, 35)) * (scene.lesions == 0)
+    _fill_lung(scene, probability, lungs, window(rng.uniform(-130, -70)))
+    scene.labels[lungs & (probability > 0.5)] = Organ.BODY
 
 
 def add_tracheostomy(rng: np.random.Generator, scene: SyntheticChest) -> None:

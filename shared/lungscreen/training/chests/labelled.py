@@ -12,7 +12,7 @@ from lungscreen.anatomy.organs import LUNGS
 from lungscreen.anatomy.sides import VOXEL_MM
 from lungscreen.errors import InputError
 from lungscreen.files import write_file
-from lungscreen.imaging.resampling import pool, resample_share, resample_windowed, share_bytes
+from lungscreen.imaging.resampling import pool, resample_probability, resample_windowed, share_bytes
 from lungscreen.imaging.volume import Grid, Image, Volume
 from lungscreen.inference.backend import open_backend
 from lungscreen.nodules.outlining import outline_nodule, voxel_for
@@ -62,9 +62,9 @@ def label_chest(name: str, volume: Volume, marks: tuple[Mark, ...]) -> LabelledC
     opaque = np.zeros(coarse.grid.shape, bool)
     for mark in _outlined(marks):
         outline = outline_nodule(volume, mark.center_mm, backend, voxel_for(mark.diameter_mm))
-        share = resample_share(outline, coarse.grid)
-        opaque |= share >= 0.5
-        lesions = np.maximum(lesions, share * mark.is_lesion)
+        probability = resample_probability(outline, coarse.grid)
+        opaque |= probability >= 0.5
+        lesions = np.maximum(lesions, probability * mark.is_lesion)
     try:
         labels = labelling.label_anatomy(coarse.values, opaque)
     except InputError as error:

@@ -9,7 +9,7 @@ from scipy import ndimage
 from lungscreen.anatomy.organs import LUNGS, Organ
 from lungscreen.anatomy.sides import VOXEL_MM, split_sides
 from lungscreen.errors import InputError
-from lungscreen.imaging.morphology import close, dilate, erode, spread
+from lungscreen.imaging.morphology import close, dilate, enclosed, erode, spread
 from lungscreen.imaging.resampling import window
 from lungscreen.imaging.volume import bounding_box
 
@@ -31,12 +31,6 @@ def _largest(mask: np.ndarray) -> np.ndarray:
 
 def _opened(mask: np.ndarray, radius: int) -> np.ndarray:
     return dilate(erode(mask, radius), radius) & mask
-
-
-def _between(mask: np.ndarray, axis: int) -> np.ndarray:
-    """Voxels with some of the mask on both sides of them along an axis."""
-    after = np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)
-    return np.logical_or.accumulate(mask, axis) & after
 
 
 def _body(windowed: np.ndarray) -> np.ndarray:
@@ -104,7 +98,7 @@ def _below_the_diaphragm(lungs: np.ndarray) -> np.ndarray:
     weight = ndimage.gaussian_filter(dome.astype(np.float32), 10, truncate=8) + 1e-20
     smooth = ndimage.gaussian_filter(floor * dome, 10, truncate=8) / weight
     height = np.where(shadow & (floor < smooth + 6), floor, smooth)
-    cage = _between(_between(shadow[None], 2), 1)[0]
+    cage = enclosed(enclosed(shadow[None], 2), 1)[0]
     return cage & (np.arange(len(lungs))[:, None, None] < height)
 
 
@@ -135,7 +129,7 @@ def label_anatomy(windowed: np.ndarray, lesions: np.ndarray) -> np.ndarray:
     bright = body & ~lungs & (windowed > window(BONE_HU))
     spine = _spine(bright, lungs)
     near_lungs = ndimage.maximum_filter1d(lungs, 15, axis=1)
-    mediastinum = _between(near_lungs, 2) & _between(np.asarray(lungs.any(axis=2, keepdims=True)), 1)
+    mediastinum = enclosed(near_lungs, 2) & enclosed(np.asarray(lungs.any(axis=2, keepdims=True)), 1)
     blood = mediastinum & ~lungs & ~abdomen & ~spine & (smooth > window(BLOOD_HU))
     heart = dilate(_largest(_opened(blood, 3)), 1) & ~spine
     bone = close(bright & ~dilate(heart, 2) & (spine | ~(erode(abdomen, 2) | erode(mediastinum, 3))), 2)

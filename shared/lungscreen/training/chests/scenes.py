@@ -33,8 +33,8 @@ class SyntheticChest:
         """z, y and x in mm, ready to broadcast."""
         return np.ix_(*(np.arange(size, dtype=np.float32) * ANATOMY_VOXEL_MM for size in self.windowed.shape))
 
-    def blend(self, share: np.ndarray | float, hu: float) -> None:
-        self.windowed += share * (np.float32(window(hu)) - self.windowed)
+    def blend(self, probability: np.ndarray | float, hu: float) -> None:
+        self.windowed += probability * (np.float32(window(hu)) - self.windowed)
 
 
 @cache
@@ -88,7 +88,8 @@ class SceneSource:
         mirrored = rng.random() < 0.25
         places = self._places(rng, shape, mirrored)
         spacing = as_point((np.array(shape[::-1]) - 1) / (CONTROL_POINTS - 1))
-        controls, voxels = Grid(places.shape[:3], spacing, (0, 0, 0)), Grid(shape, (1, 1, 1), (0, 0, 0))
+        controls = Grid(places.shape[:3], spacing, (0, 0, 0))
+        voxels = Grid(shape, (1, 1, 1), (0, 0, 0))
         flat = np.zeros(shape, np.int32)
         for axis, size in enumerate(self._layers.shape[:3]):
             position = resample(Image(places[..., axis].astype(np.float32), controls), voxels)
@@ -110,19 +111,22 @@ def plain_chest(rng: np.random.Generator, shape: Shape) -> SyntheticChest:
         np.zeros(shape, np.float32), np.zeros(shape, np.uint8), np.zeros(shape, np.float32), np.ones(shape, "f")
     )
     z, y, x = (axis - axis.mean() + rng.normal(0, 12) for axis in scene.axes)
-    wide, deep, power = rng.uniform(115, 185), rng.uniform(85, 130), rng.choice([2.0, 3.0, 4.0])
+    wide = rng.uniform(115, 185)
+    deep = rng.uniform(85, 130)
+    power = rng.choice([2.0, 3.0, 4.0])
 
     def paint(reach: np.ndarray, radius_mm: float, organ: Organ, hu: float) -> None:
-        share = np.clip(0.5 + (1 - reach) * radius_mm / ANATOMY_VOXEL_MM, 0, 1).astype(np.float32)
-        scene.blend(np.broadcast_to(share, shape), hu)
-        scene.labels[np.broadcast_to(share >= 0.5, shape)] = organ
+        probability = np.clip(0.5 + (1 - reach) * radius_mm / ANATOMY_VOXEL_MM, 0, 1).astype(np.float32)
+        scene.blend(np.broadcast_to(probability, shape), hu)
+        scene.labels[np.broadcast_to(probability >= 0.5, shape)] = organ
 
     scene.blend(1.0, -1000)
     paint(
         (np.abs(x / wide) ** power + np.abs(y / deep) ** power) ** (1 / power), deep, Organ.BODY, rng.uniform(-20, 60)
     )
     radii = rng.uniform(70, 150), deep * rng.uniform(0.55, 0.75), wide * rng.uniform(0.28, 0.38)
-    apart, lung_hu = radii[2] + wide * rng.uniform(0.04, 0.13), rng.uniform(-920, -720)
+    apart = radii[2] + wide * rng.uniform(0.04, 0.13)
+    lung_hu = rng.uniform(-920, -720)
     for side, lung in zip((-1, 1), LUNGS, strict=True):
         reach = np.sqrt((z / radii[0]) ** 2 + (y / radii[1]) ** 2 + ((x - side * apart) / radii[2]) ** 2)
         paint(reach, radii[2], lung, lung_hu)

@@ -54,11 +54,13 @@ def _kind_of(nodule: Nodule, scan: WholeScan) -> str:
 def _lung_dice(scan: WholeScan, backend: Backend) -> float | None:
     if not (path := scan.path.with_name("contours.dcm")).is_file():
         return None
-    contours, volume = StructureSet(path), scan.study().read()
+    contours = StructureSet(path)
+    volume = scan.study().read()
     drawn = [
         contours.mask(each.name, volume.grid) for each in contours.structures if each.name.lower().startswith("lung")
     ]
-    truth, ours = np.any(drawn, axis=0), segment_lungs(volume, backend)
+    truth = np.any(drawn, axis=0)
+    ours = segment_lungs(volume, backend)
     return float(2 * (truth & ours).sum() / (truth.sum() + ours.sum())) if drawn else None
 
 
@@ -110,7 +112,8 @@ def _summary(exams: Sequence[ScoredExam], table: pd.DataFrame) -> Iterator[Figur
 
 
 def evaluate_exams(data: Path, repositories: list[Path]) -> Section:
-    table, lobe_points = read_nodule_table(data), pd.read_csv(LOBE_POINTS)
+    table = read_nodule_table(data)
+    lobe_points = pd.read_csv(LOBE_POINTS)
     runs = runs_on_whole_scans(data, repositories, CHEST_MODELS)
     exams = [_score(scan, backend, lobe_points) for scan, backend in runs]
     each = [

@@ -57,7 +57,8 @@ def evaluate_finder(data: Path, repositories: list[Path]) -> Section:
     nodules = pd.concat([_nodule_scores(data, fold, backend) for fold, backend in backends.items()])
     scores = nodules["score"].to_numpy()
     large = (nodules["long_mm"] + nodules["short_mm"]).to_numpy() >= 12
-    false, scans = list[float](), 0
+    false = list[float]()
+    scans = 0
     pasted = defaultdict(list)
     for scan, backend in runs_on_whole_scans(data, repositories, CHEST_MODELS):
         volume = scan.study().read()

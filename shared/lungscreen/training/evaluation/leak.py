@@ -19,8 +19,11 @@ def evaluate_leak(data: Path, repository: Path, work: Path) -> list[Section]:
     leaky = baseline_repository(work, "hsnet-leaky")
     if not leaky.is_dir():
         return []
-    cubes, fold, ours = load_cubes(data), unseen_fold(leaky, ("hsnet",)), open_backend(models=repository)
-    samples, network = per_reader(data, cubes.table), open_backend(models=leaky)
+    cubes = load_cubes(data)
+    fold = unseen_fold(leaky, ("hsnet",))
+    ours = open_backend(models=repository)
+    samples = per_reader(data, cubes.table)
+    network = open_backend(models=leaky)
     tested = samples[samples["fold"] == fold]
     # The last of the other folds validates, and is not learnt from.
     learnt = samples["fold"].isin(sorted(set(samples["fold"]) - {fold})[:-1])

@@ -16,10 +16,8 @@ from lungscreen.training.evaluation.statistics import by_patient
 def _agreement(path: Path) -> tuple[float, float]:
     truth = read_nifti(path)
     lungs = truth.hu > 0
-    ours, theirs = (
-        label_lobes(Volume(np.where(lungs, -850, 0).astype(np.int16), truth.grid), lungs)[lungs],
-        truth.hu[lungs],
-    )
+    ours = label_lobes(Volume(np.where(lungs, -850, 0).astype(np.int16), truth.grid), lungs)[lungs]
+    theirs = truth.hu[lungs]
     return ((ours > RLL) == (theirs > RLL)).mean(), (ours == theirs).mean()
 
 

@@ -28,7 +28,8 @@ from lungscreen.training.run import baseline_repository
 
 SIZE_BANDS_MM = (6, 8, 15)
 SOLID_CALCIFICATION = 3  # on LIDC's scale
-THIN_MM, THICK_MM = 1.25, 2.5
+THIN_MM = 1.25
+THICK_MM = 2.5
 # The model that reports each attribute, extra trees on the 107 radiomics features, and HSNet's paper.
 ATTRIBUTES = {
     "calcification": ("hsnet", "0.987", "0.994"),
@@ -51,7 +52,8 @@ def _assess(cubes: Cubes, backend: Backend, baselines: dict[str, Backend]) -> It
         nodule, view = outline_cube(cubes, row, backend)
         nodule = assess_outline(nodule, view, backend)
         assert nodule.hsnet and nodule.sccnn
-        ours, theirs = view.mask(view.surroundings.grid), cubes.masks[row] >= 128
+        ours = view.mask(view.surroundings.grid)
+        theirs = cubes.masks[row] >= 128
         is_thin = cubes.table["slice_mm"][row] <= THIN_MM
         others = {
             name: (
@@ -77,7 +79,8 @@ def _assess(cubes: Cubes, backend: Backend, baselines: dict[str, Backend]) -> It
 
 
 def _sizes(table: pd.DataFrame, method: str) -> Section:
-    patients, ours = table["patient_id"].to_numpy(), table["our_mm"].to_numpy()
+    patients = table["patient_id"].to_numpy()
+    ours = table["our_mm"].to_numpy()
     readers = (table["long_mm"] + table["short_mm"]).to_numpy() / 2
     same_band = np.digitize(ours, SIZE_BANDS_MM) == np.digitize(readers.round(1), SIZE_BANDS_MM)
     shift = (table["thick_mm"] - ours).to_numpy()
@@ -98,7 +101,8 @@ def _sizes(table: pd.DataFrame, method: str) -> Section:
 def _auc_text(table: pd.DataFrame, attribute: str, column: str) -> str:
     truth = ratings.labels(table, attribute)
     rated = table[~np.isnan(truth)]
-    truth, scores = truth[~np.isnan(truth)], rated[column].to_numpy(float)
+    truth = truth[~np.isnan(truth)]
+    scores = rated[column].to_numpy(float)
     return by_patient(lambda rows: auc(truth[rows], scores[rows]), rated["patient_id"].to_numpy()).text()
 
 
@@ -159,7 +163,8 @@ def _wholly_calcified(data: Path, table: pd.DataFrame) -> pd.Series:
 
 def _composition(table: pd.DataFrame, method: str) -> Section:
     size = (table["long_mm"] + table["short_mm"]) / 2
-    flagged, uncalcified = table["calcium"] | table["fat"], table["not_calcified"] >= 0.5
+    flagged = table["calcium"] | table["fat"]
+    uncalcified = table["not_calcified"] >= 0.5
     soft_tissue = uncalcified & (size >= 10) & (ratings.type_classes(table) == TEXTURES.index("solid"))
     interiors = table["interior_hu"][soft_tissue].quantile([0.5, 0.1, 0.9])
     figures = [
@@ -173,11 +178,9 @@ def _composition(table: pd.DataFrame, method: str) -> Section:
 
 
 def _classes(table: pd.DataFrame, method: str) -> Section:
-    types, margins, patients = (
-        ratings.type_classes(table),
-        ratings.margin_classes(table),
-        table["patient_id"].to_numpy(),
-    )
+    types = ratings.type_classes(table)
+    margins = ratings.margin_classes(table)
+    patients = table["patient_id"].to_numpy()
 
     def f1(truth: np.ndarray, column: str) -> str:
         called = table[column].to_numpy()
@@ -205,7 +208,8 @@ def _classes(table: pd.DataFrame, method: str) -> Section:
 
 
 def evaluate_nodules(data: Path, repositories: list[Path], work: Path) -> list[Section]:
-    backends, tables = by_unseen_fold(repositories, "outliner", "hsnet", "sccnn", "ct2rep"), []
+    backends = by_unseen_fold(repositories, "outliner", "hsnet", "sccnn", "ct2rep")
+    tables = []
     for fold, backend in backends.items():
         cubes = load_cubes(data, (fold,))
         cubes = cubes.where(cubes.table["readers"] >= SURE_READERS)

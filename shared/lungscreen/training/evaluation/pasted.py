@@ -68,9 +68,11 @@ def _free_place(rng: np.random.Generator, places: np.ndarray, diameter_mm: float
 
 
 def with_pasted_lesions(scan: WholeScan, volume: Volume, backend: Backend) -> tuple[Volume, list[Mark]]:
-    rng, lungs = np.random.default_rng(list(scan.name.encode())), search_field(volume, None, backend).lungs
+    rng = np.random.default_rng(list(scan.name.encode()))
+    lungs = search_field(volume, None, backend).lungs
     inside = lungs.values > 0
-    volume, pasted = Volume(volume.hu.copy(), volume.grid), list[Mark]()
+    volume = Volume(volume.hu.copy(), volume.grid)
+    pasted = list[Mark]()
     for kind, (painter, diameters, on_surface) in reversed(KINDS.items()):
         places = lungs.grid.to_mm(np.argwhere(erode(inside, 1) & ~erode(inside, 3) if on_surface else erode(inside, 4)))
         smallest, largest = np.log(diameters)

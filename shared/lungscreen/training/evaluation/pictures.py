@@ -19,8 +19,10 @@ def lobe_picture(windowed: Image, lobes: Image) -> bytes:
     lungs = lobes.grid.cropped(bounding_box(lobes.values > 0, margin=3)).respaced(1.0)
     strips = []
     for axis, share in PLANES:
-        shape, corner = list(lungs.shape), np.zeros(3)
-        shape[axis], corner[axis] = 1, share * lungs.shape[axis]
+        shape = list(lungs.shape)
+        corner = np.zeros(3)
+        shape[axis] = 1
+        corner[axis] = share * lungs.shape[axis]
         plane = Grid(tuple(shape), lungs.spacing_mm, as_point(lungs.to_mm(corner)))
         shade = np.interp(resample(windowed, plane), LUNG_WINDOW, (0, 255))[..., None]
         labels = resample_labels(lobes, plane)

@@ -18,7 +18,8 @@ def _axes(title: str, x: str, y: str) -> Axes:
 def _svg(axes: Axes) -> str:
     if axes.get_legend_handles_labels()[0]:
         axes.legend(fontsize=8)
-    text, figure = io.StringIO(), axes.get_figure(root=True)
+    text = io.StringIO()
+    figure = axes.get_figure(root=True)
     assert figure is not None
     figure.savefig(text, format="svg", metadata={"Date": None})
     return text.getvalue()[text.getvalue().index("<svg") :]
@@ -40,7 +41,8 @@ def froc(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> str:
 
 
 def calibration(title: str, truth: np.ndarray, chances: np.ndarray, edges: Sequence[float]) -> str:
-    axes, bins = _axes(title, "Predicted", "Observed, with 95 % interval"), np.digitize(chances, edges)
+    axes = _axes(title, "Predicted", "Observed, with 95 % interval")
+    bins = np.digitize(chances, edges)
     for members in (bins == level for level in np.unique(bins)):
         seen = proportion(truth[members].sum(), members.sum())
         axes.errorbar(
@@ -51,10 +53,8 @@ def calibration(title: str, truth: np.ndarray, chances: np.ndarray, edges: Seque
 
 
 def bland_altman(ours: np.ndarray, readers: np.ndarray) -> str:
-    axes, error = (
-        _axes("Mean diameter", "Mean of ours and the readers', mm", "Ours less the readers', mm"),
-        ours - readers,
-    )
+    axes = _axes("Mean diameter", "Mean of ours and the readers', mm", "Ours less the readers', mm")
+    error = ours - readers
     axes.scatter((ours + readers) / 2, error, s=9, alpha=0.6)
     for deviations in (-1.96, 0, 1.96):
         axes.axhline(error.mean() + deviations * error.std(), color="grey", linestyle="--" if deviations else "-")
@@ -62,7 +62,8 @@ def bland_altman(ours: np.ndarray, readers: np.ndarray) -> str:
 
 
 def confusion(title: str, truth: np.ndarray, called: np.ndarray, names: Sequence[str]) -> str:
-    axes, counts = _axes(title, "Ours", "Readers"), confusion_matrix(truth, called, labels=range(len(names)))
+    axes = _axes(title, "Ours", "Readers")
+    counts = confusion_matrix(truth, called, labels=range(len(names)))
     axes.imshow(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), cmap="Blues", vmin=0, vmax=1.6)
     for (row, column), count in np.ndenumerate(counts):
         axes.text(column, row, str(count), ha="center", va="center")
@@ -71,7 +72,8 @@ def confusion(title: str, truth: np.ndarray, called: np.ndarray, names: Sequence
 
 
 def bars(title: str, label: str, values: Mapping[str, float]) -> str:
-    axes, names = _axes(title, label, ""), sorted(values, key=values.__getitem__)
+    axes = _axes(title, label, "")
+    names = sorted(values, key=values.__getitem__)
     axes.barh(names, [values[name] for name in names])
     axes.tick_params(labelsize=8)
     return _svg(axes)

@@ -38,7 +38,8 @@ def rate(count: int, exposure: int) -> Estimate:
 def by_patient(statistic: Callable[[np.ndarray], float], patients: np.ndarray, resamples: int = RESAMPLES) -> Estimate:
     """The statistic of all rows, with an interval from resampling whole patients, whose rows are not independent."""
     names, owners = np.unique(patients, return_inverse=True)
-    rng, rows = np.random.default_rng(0), np.arange(len(patients))
+    rng = np.random.default_rng(0)
+    rows = np.arange(len(patients))
     draws = (np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names)) for _ in range(resamples))
     return Estimate(
         statistic(rows), *np.nanquantile([statistic(rows.repeat(times[owners])) for times in draws], [0.025, 0.975])
@@ -47,7 +48,8 @@ def by_patient(statistic: Callable[[np.ndarray], float], patients: np.ndarray, r
 
 def _placements(truth: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each case the share of controls below it, and for each control the share of cases above it."""
-    ranks, cases = stats.rankdata(scores), truth.astype(bool)
+    ranks = stats.rankdata(scores)
+    cases = truth.astype(bool)
     below = (ranks[cases] - stats.rankdata(scores[cases])) / (~cases).sum()
     return below, 1 - (ranks[~cases] - stats.rankdata(scores[~cases])) / cases.sum()
 
@@ -74,7 +76,8 @@ def diagnostic_table(
     true_positive: int, false_negative: int, false_positive: int, true_negative: int
 ) -> dict[str, Estimate]:
     """As the ANN's paper reports them; predictive values take their intervals from the likelihood ratios'."""
-    ill, well = true_positive + false_negative, false_positive + true_negative
+    ill = true_positive + false_negative
+    well = false_positive + true_negative
 
     def likelihood_ratio(of_ill: int, of_well: int) -> Estimate:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -85,10 +88,8 @@ def diagnostic_table(
     def chances(ratio: Estimate) -> list[float]:
         return [1 - 1 / (1 + x * ill / well) for x in (ratio.value, ratio.low, ratio.high)]
 
-    positive, negative = (
-        likelihood_ratio(true_positive, false_positive),
-        likelihood_ratio(false_negative, true_negative),
-    )
+    positive = likelihood_ratio(true_positive, false_positive)
+    negative = likelihood_ratio(false_negative, true_negative)
     missed, fewest, most = chances(negative)
     return {
         "accuracy": proportion(true_positive + true_negative, ill + well),

@@ -15,7 +15,7 @@ from lungscreen.errors import InputError, RefusedError
 from lungscreen.files import write_file
 from lungscreen.imaging.dicom.series_choice import Series
 from lungscreen.imaging.nifti import RAS_TO_LPS
-from lungscreen.imaging.resampling import resample_share
+from lungscreen.imaging.resampling import resample_probability
 from lungscreen.imaging.sources import walk
 from lungscreen.imaging.studies import find_studies
 from lungscreen.imaging.volume import Grid, Image, Volume
@@ -48,7 +48,7 @@ def _consensus(volume: Volume, masks: Sequence[Image]) -> Image:
     """The voxels that at least half of the readers took."""
     reach = 3 * max(mask.grid.extent_mm.max() for mask in masks)
     grid = volume.grid.cropped(volume.grid.box_of(Grid.around(centroid(masks[0]), 1, reach)))
-    votes = np.mean([resample_share(mask, grid) >= 0.5 for mask in masks], axis=0)
+    votes = np.mean([resample_probability(mask, grid) >= 0.5 for mask in masks], axis=0)
     return Image((votes >= min(0.5, max(votes.max(), 1e-6))).astype(np.float32), grid)
 
 
@@ -61,10 +61,12 @@ class _Folder:
     def add(self, patient: str, volume: Volume, series: Series, marks: Sequence[ReaderOutline]) -> None:
         drawn = [(mask, mark.ratings) for mark in marks if (mask := mark.draw(series.stack))]
         for group in _by_nodule(drawn):
-            outline, fold = _consensus(volume, [mask for mask, _ in group]), fold_of(patient)
+            outline = _consensus(volume, [mask for mask, _ in group])
+            fold = fold_of(patient)
             if not outline.values.any():
                 raise InputError(f"an outline of series {series.technique.series_uid} lies outside its scan")
-            center, name = centroid(outline), f"{patient}-{len(self.nodules) + 1}"
+            center = centroid(outline)
+            name = f"{patient}-{len(self.nodules) + 1}"
             each = []
             for mask, ratings in group:
                 axes = measure_axes(mask, (CALIPER_MM, CALIPER_MM))
@@ -84,7 +86,8 @@ class _Folder:
 
     def write(self, folder: Path) -> None:
         for fold, pairs in self.cubes.items():
-            stacked, buffer = np.array(pairs, np.uint8).reshape(-1, 2, CUBE, CUBE, CUBE), io.BytesIO()
+            stacked = np.array(pairs, np.uint8).reshape(-1, 2, CUBE, CUBE, CUBE)
+            buffer = io.BytesIO()
             np.savez_compressed(buffer, image=stacked[:, 0], mask=stacked[:, 1])
             write_file(folder / f"fold_{fold}.npz", buffer.getvalue())
         for name, rows in (("readers", self.readers), ("nodules", self.nodules)):
@@ -115,7 +118,8 @@ def prepare(paths: Sequence[Path], ratings: Path | None, out: Path, log: Callabl
     ]
     for series_uid in marks:
         log(f"Left out: series {series_uid} is outlined, but its CT is missing or unusable")
-    folder, whole = _Folder(), set[str]()
+    folder = _Folder()
+    whole = set[str]()
     # Those with the fewest nodules come first, and become the finder's negatives.
     for study, series, own in sorted(scans, key=lambda scan: len(scan[2])):
         patient = _file_safe(study.patient.id or study.uid)

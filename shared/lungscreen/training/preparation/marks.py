@@ -64,7 +64,8 @@ def _filled(name: str, contours: list[ElementTree.Element], stack: Stack) -> Ima
         mask[level] = np.asarray(plane)
     if not mask.any():
         return None
-    box, affine = bounding_box(mask), stack.affine
+    box = bounding_box(mask)
+    affine = stack.affine
     affine[:3, 3] += affine[:3, :3] @ [part.start for part in box]
     return align_to_lps(mask[box], affine, 0, order=0)
 

@@ -34,9 +34,9 @@ def build() -> keras.Model:
 def anatomy_loss(truth: Tensor, logits: Tensor) -> Tensor:
     """`truth` holds each voxel's organ and its weight, then its share of lesion and the weight of that."""
     logits = ops.cast(logits, "float32")
-    organ, weight, share, lesion_weight = ops.unstack(truth, axis=-1)
+    organ, weight, probability, lesion_weight = ops.unstack(truth, axis=-1)
     naming = ops.sparse_categorical_crossentropy(ops.cast(organ, "int32"), logits[..., :-1], from_logits=True)
-    marking = ops.softplus(logits[..., -1]) - share * logits[..., -1]
+    marking = ops.softplus(logits[..., -1]) - probability * logits[..., -1]
     return 10 * ops.mean(weight * naming + LESION_WEIGHT * lesion_weight * marking, axis=(1, 2, 3))
 
 

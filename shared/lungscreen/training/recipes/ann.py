@@ -60,7 +60,8 @@ def train(run: TrainingRun) -> keras.Model:
     optimizer = partial(keras.optimizers.Adam, weight_decay=0.3)
     members = fit(run, "ann", partial(build, inputs), _loss, next_batch, STEPS, 3e-3, optimizer, precision="float32")
     # The class weight and dropout bias the odds; one shift makes the mean risk equal the cancer rate.
-    logits, shift = members.predict_on_batch(inputs), -math.log(CANCER_WEIGHT)
+    logits = members.predict_on_batch(inputs)
+    shift = -math.log(CANCER_WEIGHT)
     for _ in range(20):
         shift += math.log(cancer.mean() / np.mean(1 / (1 + np.exp(-logits - shift))))
     return keras.Model(members.input, ops.mean(ops.sigmoid(members.output + shift), axis=1, keepdims=True))

@@ -85,7 +85,8 @@ class _Examples:
         if self._marked and rng.random() < 0.04:
             scan, mark = self._marked[rng.integers(len(self._marked))]
             return scan.cube(np.array(scan.windowed.grid.nearest_voxel(mark.center_mm)))
-        scan, nodule = self._scans[rng.integers(len(self._scans))], self._nodule(rng)
+        scan = self._scans[rng.integers(len(self._scans))]
+        nodule = self._nodule(rng)
         assert nodule.mask is not None
         cube = scan.cube(rng.choice(scan.pleural if rng.random() < 0.3 else scan.aerated))
         cube[MIDDLE] = transplant(cube[MIDDLE], _pooled(nodule.image), _pooled(nodule.mask), rng.uniform(0.4, 1.3))
@@ -93,7 +94,8 @@ class _Examples:
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, bool]:
         """Some of both kinds show only 40 mm: those nodules keep their own vessels and pleura, and so may a user's."""
-        is_nodule, is_narrow = rng.random() < 0.5, rng.random() < 0.35
+        is_nodule = rng.random() < 0.5
+        is_narrow = rng.random() < 0.35
         if is_narrow:
             middle = _pooled(self._nodule(rng).image) if is_nodule else self.false_alarm(rng)[MIDDLE]
             cube = np.pad(middle, MARGIN, mode="edge")

@@ -27,7 +27,8 @@ RADIOMICS = len(features.NAMES)
 
 def sample_positions(chest: LabelledChest, backend: Backend, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Slice features at random places in the lungs, model-labelled by our lobe labeller: the cubes have no lobes."""
-    lobes, profile = Lobes.of(chest.sides, chest.windowed, backend), slices.SliceProfile(chest.sides)
+    lobes = Lobes.of(chest.sides, chest.windowed, backend)
+    profile = slices.SliceProfile(chest.sides)
     rng = np.random.default_rng(0)
     points = rng.choice(np.concatenate(list(lobes.points.values())), count)
     rows = [list(profile.features(point, rng.uniform(3, 30)).values()) for point in points]
@@ -79,7 +80,8 @@ def train(run: TrainingRun) -> keras.Model:
     odds = ratings.weights(table) ** 2
 
     def next_batch(rng: np.random.Generator) -> Minibatch:
-        rows, places = rng.choice(len(table), BATCH, p=odds / odds.sum()), rng.integers(len(positions), size=BATCH)
+        rows = rng.choice(len(table), BATCH, p=odds / odds.sum())
+        places = rng.integers(len(positions), size=BATCH)
         truth = np.hstack([np.eye(len(LOCATIONS))[locations[places]], classes[rows]])
         return np.hstack([radiomics[rows], positions[places]]), truth.astype(np.float32)
 

@@ -36,7 +36,8 @@ def focal_loss(weights: Tensor, logits: Tensor) -> Tensor:
     Half of a nodule's weight goes to its best voxel, which is what is scored: a large one has no sure centre.
     """
     voxels = (1, 2, 3, 4)
-    center, background = weights[..., :1], weights[..., 1:]
+    center = weights[..., :1]
+    background = weights[..., 1:]
 
     def missed(logit: Tensor) -> Tensor:
         return ops.sigmoid(-logit) * ops.softplus(-logit)
@@ -60,7 +61,8 @@ def _example(rng: np.random.Generator, specimen: Specimen) -> Minibatch:
     for *index, diameter in specimen.others:
         background *= squared_distance(np.array(index)) > (diameter / zoom / 2 + 3) ** 2
     if specimen.diameter:
-        distance, diameter = squared_distance(np.full(3, CUBE_CENTER)), specimen.diameter / zoom
+        distance = squared_distance(np.full(3, CUBE_CENTER))
+        diameter = specimen.diameter / zoom
         center = np.exp(-distance / (2 * (0.7 + 0.06 * diameter) ** 2))
         center *= specimen.trust / max(center.sum(), 0.5)
         background *= (1 - np.exp(-distance / (2 * (1.6 + 0.22 * diameter) ** 2))) ** 4

@@ -89,14 +89,17 @@ class _Lungs:
         self._on_fissures = np.empty((0, 3), int)
 
     def label(self, network: Network) -> None:
-        lobes, sides = Lobes(self._sides, self._scan.windowed, network), resample_labels(self._sides, self._grid)
-        target, doubtful = np.zeros(sides.shape, np.float32), np.zeros(sides.shape, bool)
+        lobes = Lobes(self._sides, self._scan.windowed, network)
+        sides = resample_labels(self._sides, self._grid)
+        target = np.zeros(sides.shape, np.float32)
+        doubtful = np.zeros(sides.shape, bool)
         for side in lobes.points:
             voxels = np.argwhere(sides == side)
             for fissure in lobes.fissures(side):
                 heights = fissure.height(self._grid.to_mm(voxels))
                 is_near = np.abs(heights) < DOUBT_MM
-                near, on_sheet = voxels[is_near], _target(heights[is_near])
+                near = voxels[is_near]
+                on_sheet = _target(heights[is_near])
                 evidence = fissure.evidence(self._grid.to_mm(near))
                 trusted = evidence >= np.quantile(evidence, 1 - TRUSTED_SHARE) if len(near) else evidence > 0
                 target[*near.T] = np.maximum(target[*near.T], on_sheet * trusted)
@@ -119,8 +122,10 @@ class _Lungs:
             if lung.mean() > 0.1:
                 windowed, sheet = with_fissure(rng, windowed, lung)
                 truth[..., 0] = np.maximum(truth[..., 0], (sheet[::2, ::2, ::2] + sheet[1::2, 1::2, 1::2]) / 2)
-        order, flips = (0, *(1 + rng.permutation(2))), tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
-        windowed, truth = np.flip(windowed.transpose(order), flips), np.flip(truth.transpose(*order, 3), flips)
+        order = (0, *(1 + rng.permutation(2)))
+        flips = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
+        windowed = np.flip(windowed.transpose(order), flips)
+        truth = np.flip(truth.transpose(*order, 3), flips)
         return rescan(rng, windowed, 0.7)[..., None], truth
 
 

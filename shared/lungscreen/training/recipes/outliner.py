@@ -28,14 +28,15 @@ def build() -> keras.Model:
 
 def outline_loss(truth: Tensor, logits: Tensor) -> Tensor:
     """Cross-entropy for each voxel of nodule, so that small nodules count as much as large ones, plus soft Dice."""
-    share, weight = truth[..., :1], truth[..., 1:]
+    probability = truth[..., :1]
+    weight = truth[..., 1:]
     chance = ops.sigmoid(logits)
 
     def total(values: Tensor) -> Tensor:
         return ops.sum(weight * values, axis=(1, 2, 3, 4))
 
-    entropy = total(ops.softplus(logits) - share * logits) / (total(share) + 30)
-    mismatch = total(ops.square(chance - share)) / (total(ops.square(chance) + ops.square(share)) + 1)
+    entropy = total(ops.softplus(logits) - probability * logits) / (total(probability) + 30)
+    mismatch = total(ops.square(chance - probability)) / (total(ops.square(chance) + ops.square(probability)) + 1)
     return (0.5 * entropy + 2 * mismatch) * ops.max(weight, axis=(1, 2, 3, 4))
 
 
@@ -48,8 +49,8 @@ def _example(rng: np.random.Generator, specimen: Specimen) -> Minibatch:
     shift = min(1.5 + 0.15 * specimen.diameter, 6.0) if first_look else 1.2 * zoom
     view = random_view(rng, OUTLINER_CROP, shift, zoom, tumble=0.0)
     image, real = view.sample(specimen.image, specimen.field_mm)
-    share = view.sample(specimen.mask)[0] / 255 * real
-    truth = np.stack([share, np.maximum(real, 0.2) * specimen.trust**0.75], axis=-1).astype(np.float32)
+    probability = view.sample(specimen.mask)[0] / 255 * real
+    truth = np.stack([probability, np.maximum(real, 0.2) * specimen.trust**0.75], axis=-1).astype(np.float32)
     return rescan(rng, image, 0.55, zoom)[..., None], truth
 
 

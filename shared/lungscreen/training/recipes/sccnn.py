@@ -22,7 +22,8 @@ SIGHT = Sight(OUTPUTS, sccnn_inputs, slice_gap=0, figure_slices=slice(3, 6))
 
 def _cbam(x: Tensor) -> tuple[Tensor, Tensor]:
     """Attention over channels, then over space (Woo et al., 2018)."""
-    squeeze, expand = layers.Dense(x.shape[-1] // 4, activation="relu"), layers.Dense(x.shape[-1])
+    squeeze = layers.Dense(x.shape[-1] // 4, activation="relu")
+    expand = layers.Dense(x.shape[-1])
     mean, peak = (expand(squeeze(reduce(x, axis=(1, 2, 3), keepdims=True))) for reduce in (ops.mean, ops.max))
     x = x * 2 * ops.sigmoid(mean + peak)
     summary = layers.Concatenate()([reduce(x, axis=-1, keepdims=True) for reduce in (ops.mean, ops.max)])
