@@ -13,8 +13,8 @@ from lungscreen.anatomy.lungs import find_lungs
 from lungscreen.anatomy.segmentation import segment_anatomy
 from lungscreen.anatomy.sides import VOXEL_MM
 from lungscreen.errors import InputError, RefusedError
-from lungscreen.guidelines.lung_rads.findings import Policy
-from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.policy import Policy
+from lungscreen.guidelines.stage import add_guideline
 from lungscreen.imaging.resampling import pool, resample, resample_labels, resample_windowed
 from lungscreen.imaging.studies import only_study
 from lungscreen.imaging.volume import Image, Volume, as_point
@@ -109,5 +109,5 @@ def assess_nodule(volume: Volume, center_mm: ArrayLike, backend: Backend | None 
         view = NoduleView.cut(volume, outline)
         nodule = measure_nodule(view, "point", backend)
     result, views = Result(study_uid="", nodules=[nodule]), {nodule.number: view}
-    result = add_brock(add_lung_rads(add_attributes(add_radiomics(result, views), views, backend), Policy()))
+    result = add_brock(add_guideline(add_attributes(add_radiomics(result, views), views, backend, Policy()), Policy()))
     return AssessedNodule(**dict(result.nodules[0]), mask=view.mask(volume.grid))

@@ -4,8 +4,8 @@ import pytest
 
 from lungscreen.follow_up.identity import choose_prior
 from lungscreen.follow_up.tracks import continuing, measurement_of
-from lungscreen.guidelines.lung_rads.findings import Policy
-from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.policy import Policy
+from lungscreen.guidelines.stage import add_guideline
 from lungscreen.records import EarlierNodule, Exam, Flag, Patient, Result
 
 
@@ -20,7 +20,7 @@ def followed(draft, visits, flags=(), **fields):
     template, earlier, calls = next(n for n in draft.nodules if n.type == "solid"), None, []
     for day, size in visits:
         nodule = template.changed(mean_mm=size, volume_mm3=round(0.52 * size**3), flags=list(flags), **fields)
-        result = add_lung_rads(
+        result = add_guideline(
             exam(day, day).changed(nodules=[continuing(nodule, earlier) if earlier else nodule]), Policy()
         )
         [nodule] = result.nodules

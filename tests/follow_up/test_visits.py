@@ -9,9 +9,9 @@ from lungscreen import segment_lungs
 from lungscreen.follow_up.comparing import PriorExam, compare
 from lungscreen.follow_up.registration import register
 from lungscreen.follow_up.tracks import measurement_of
-from lungscreen.guidelines.lung_rads.findings import Policy
-from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
 from lungscreen.guidelines.nodule_type import with_type
+from lungscreen.guidelines.policy import Policy
+from lungscreen.guidelines.stage import add_guideline
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.studies import only_study
@@ -98,7 +98,7 @@ def rescored(trial, backend, then, error_mm):
     """The later exam, against a prior whose report has the wrong size for one nodule."""
     nodules = [n.changed(mean_mm=n.mean_mm + error_mm) if n is then else n for n in trial.earlier.nodules]
     prior = PriorExam(trial.earlier.changed(nodules=nodules), trial.earlier_imagery.region)
-    return add_lung_rads(compare(trial.later, trial.later_imagery, prior, backend)[0], Policy())
+    return add_guideline(compare(trial.later, trial.later_imagery, prior, backend)[0], Policy())
 
 
 def doubted(result):
@@ -128,4 +128,4 @@ def test_a_faint_core_that_the_noise_hides_next_time_is_not_a_nodule_turned_soli
     earlier = phantom_draft[0]
     speck = earlier.nodules[-1].changed(type="part_solid", mean_hu=-510, core_mm=0.0, faint_core_mm=1.6)
     today = speck.changed(faint_core_mm=0.0, history=[measurement_of(speck, earlier)])
-    assert with_type(today, earlier.exam.date).type == "non_solid"
+    assert with_type(today, earlier.exam.date, Policy()).type == "non_solid"

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from lungscreen.guidelines.lung_rads.findings import Policy
-from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.policy import Policy
+from lungscreen.guidelines.stage import add_guideline
 from lungscreen.records import Measurement, Result
 from lungscreen.reporting.content import report_content
 
@@ -27,6 +27,6 @@ def test_a_draft_whose_earlier_size_stood_opens_whole_and_is_scored_again_by_its
     assert result.model_dump(mode="json", exclude_unset=True) == stored
     assert report_content(result)["category"] == "4A"
 
-    again = add_lung_rads(result, Policy())
+    again = add_guideline(result, Policy())
     assert (again.nodules[2].mean_mm, again.nodules[2].as_outlined, again.lung_rads.category) == (9.0, None, "4B")
     assert [(caution.code, caution.nodule) for caution in again.cautions] == [("growth_uncertain", 3)]

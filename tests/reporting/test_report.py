@@ -6,8 +6,8 @@ import pypdf
 import pytest
 
 from lungscreen import InputError
-from lungscreen.guidelines.lung_rads.findings import Policy
-from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.policy import Policy
+from lungscreen.guidelines.stage import add_guideline
 from lungscreen.records import Result, Signature
 from lungscreen.reporting.letter import render_letter
 from lungscreen.reporting.rendering import render
@@ -80,7 +80,7 @@ def test_a_name_stays_text(phantom_draft):
 
 def test_missing_lung_is_stated_beside_a_4a(phantom_draft):
     result, imagery = phantom_draft
-    cut = add_lung_rads(result.changed(unseen_lung=["the apex of the left lung is outside the scan"]), Policy())
+    cut = add_guideline(result.changed(unseen_lung=["the apex of the left lung is outside the scan"]), Policy())
     assert all("4A" in text and "Incomplete: the apex of the left lung" in text for text in texts(render(cut, imagery)))
 
 

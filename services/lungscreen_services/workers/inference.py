@@ -7,4 +7,6 @@ from lungscreen_services.workflow.jobs import Commit, Job, pass_on
 
 def handle(runtime: Runtime, job: Job) -> Commit:
     views = runtime.files(job.row).views(job.result)
-    return pass_on(add_attributes(job.result, views, runtime.backend))
+    return pass_on(
+        add_attributes(job.result, views, runtime.backend, runtime.settings.policy(job.row.lung_rads_version))
+    )

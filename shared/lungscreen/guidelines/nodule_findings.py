@@ -8,7 +8,8 @@ from dateutil.relativedelta import relativedelta
 
 from lungscreen.follow_up.doubling import doubling_days
 from lungscreen.follow_up.tracks import solid_size
-from lungscreen.guidelines.lung_rads.findings import Finding, Policy, Prior, Size
+from lungscreen.guidelines.lung_rads.findings import Finding, Prior, Size
+from lungscreen.guidelines.policy import Policy
 from lungscreen.records import Flag, Measurement, Nodule, NoduleType
 from lungscreen.records.sizes import tenths
 

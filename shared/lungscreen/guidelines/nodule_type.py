@@ -4,9 +4,10 @@ from datetime import date
 from itertools import takewhile
 
 from lungscreen.follow_up.tracks import has_grown
-from lungscreen.guidelines.lung_rads.findings import Policy, rank
+from lungscreen.guidelines.lung_rads.findings import rank
 from lungscreen.guidelines.lung_rads.rules import categorise
 from lungscreen.guidelines.nodule_findings import finding_of
+from lungscreen.guidelines.policy import Policy
 from lungscreen.records import Nodule, NoduleType
 
 PLAUSIBLE = 0.3
@@ -65,9 +66,9 @@ def _unchanged_type(nodule: Nodule) -> NoduleType | None:
     return "non_solid" if then.type == "part_solid" and not _has_core(nodule) else then.type
 
 
-def with_type(nodule: Nodule, exam_date: date | None = None) -> Nodule:
+def with_type(nodule: Nodule, exam_date: date | None, policy: Policy) -> Nodule:
     """Of the plausible types, take the one with the higher category; between equals, part-solid, then the likelier."""
-    chances, policy = type_chances(nodule), Policy()
+    chances = type_chances(nodule)
 
     def category(kind: NoduleType) -> int:
         return rank(categorise(finding_of(nodule, exam_date, policy, kind), policy).category)

@@ -3,6 +3,7 @@
 import math
 
 from lungscreen.guidelines.nodule_type import with_type
+from lungscreen.guidelines.policy import Policy
 from lungscreen.imaging.resampling import share_bytes
 from lungscreen.imaging.volume import Image, as_point
 from lungscreen.inference.backend import Backend
@@ -68,4 +69,4 @@ def explain_nodule(nodule: Nodule, view: NoduleView, backend: Backend, contrast:
 def assess_outline(nodule: Nodule, view: NoduleView, backend: Backend, contrast: bool | None = None) -> Nodule:
     """Radiomics, attributes and type at once, for one nodule outside the stages' order."""
     nodule = nodule.changed(radiomics=standard_radiomics(nodule, view))
-    return with_type(explain_nodule(nodule, view, backend, contrast))
+    return with_type(explain_nodule(nodule, view, backend, contrast), None, Policy())

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from lungscreen.follow_up.comparing import PriorExam, compare
 from lungscreen.follow_up.identity import with_facts
-from lungscreen.guidelines.lung_rads.findings import Policy
-from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
 from lungscreen.guidelines.nodule_type import with_type
+from lungscreen.guidelines.policy import Policy
+from lungscreen.guidelines.stage import add_guideline
 from lungscreen.imaging.studies import Study
 from lungscreen.inference.backend import Backend, also_used
 from lungscreen.nodules.annotations import Annotation
@@ -47,11 +47,11 @@ def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: P
     return result.changed(nodules=list(map(described, result.nodules)))
 
 
-def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Backend) -> Result:
+def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Backend, policy: Policy) -> Result:
     """On a redraft, scores and a reader's choice of type stand."""
     contrast = result.technique.contrast
     nodules = [n if n.hsnet else explain_nodule(n, views[n.number], backend, contrast) for n in result.nodules]
-    nodules = [n if "type" in n.corrected else with_type(n, result.exam.date) for n in nodules]
+    nodules = [n if "type" in n.corrected else with_type(n, result.exam.date, policy) for n in nodules]
     used = backend.versions("hsnet", "sccnn", "ct2rep") if any(not n.hsnet for n in result.nodules) else {}
     return result.changed(nodules=nodules, models=also_used(result.models, used))
 
@@ -68,8 +68,8 @@ def analyse(
     on_stage("radiomics")
     result = add_radiomics(result, imagery.views, options.radiomics_parameters)
     on_stage("inference")
-    result = add_attributes(result, imagery.views, backend)
+    result = add_attributes(result, imagery.views, backend, options.policy)
     on_stage("lung_rads")
-    result = add_lung_rads(result, options.policy)
+    result = add_guideline(result, options.policy)
     on_stage("risk")
     return add_risk(result, backend), imagery

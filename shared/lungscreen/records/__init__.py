@@ -1,10 +1,21 @@
 """The records of `result.json`. Each stage fills in its own fields; docs/result.md describes them."""
 
-from lungscreen.records.assessment import Caution, CautionCode, ExamFlag, LungRads, Risk, Version
+from lungscreen.records.assessment import (
+    Caution,
+    CautionCode,
+    ExamFlag,
+    GuidelineName,
+    LungRads,
+    Recommendation,
+    Risk,
+    Urgency,
+    Version,
+)
 from lungscreen.records.base import Point, Record
+from lungscreen.records.category import Category, ExamCategory, Override
 from lungscreen.records.chest import OtherFinding
 from lungscreen.records.comparison import Comparison, EarlierNodule
-from lungscreen.records.exam import Exam, PassedOver, Patient, Technique
+from lungscreen.records.exam import Exam, PassedOver, Patient, Referral, Technique
 from lungscreen.records.nodule import (
     Candidate,
     Change,
@@ -25,12 +36,14 @@ from lungscreen.records.nodule import (
     Side,
     Sizes,
     Source,
+    Stroke,
 )
 from lungscreen.records.result import Amendment, Refusal, Result, Signature
 
 __all__ = [
     "Amendment",
     "Candidate",
+    "Category",
     "Caution",
     "CautionCode",
     "Change",
@@ -38,10 +51,12 @@ __all__ = [
     "Ct2repLabels",
     "EarlierNodule",
     "Exam",
+    "ExamCategory",
     "ExamFlag",
     "Flag",
     "Form",
     "GrowthCheck",
+    "GuidelineName",
     "HsnetScores",
     "Interval",
     "Lobe",
@@ -53,10 +68,13 @@ __all__ = [
     "Nodule",
     "NoduleType",
     "OtherFinding",
+    "Override",
     "PassedOver",
     "Patient",
     "Point",
+    "Recommendation",
     "Record",
+    "Referral",
     "Refusal",
     "Result",
     "Risk",
@@ -65,6 +83,8 @@ __all__ = [
     "Signature",
     "Sizes",
     "Source",
+    "Stroke",
     "Technique",
+    "Urgency",
     "Version",
 ]

@@ -7,13 +7,28 @@ from enum import StrEnum, auto
 from typing import Literal
 
 from lungscreen.records.base import Record
-from lungscreen.records.nodule import (
-    Interval,
-)
+from lungscreen.records.category import ExamCategory
+from lungscreen.records.nodule import Interval
 
 Version = Literal["2022", "1.1"]
 
-CautionCode = Literal["measured_benign", "growth_uncertain", "technique", "uncertain_finding"]
+# Each is the module of that name in `lungscreen.guidelines`.
+GuidelineName = Literal["lung-rads", "fleischner", "bts"]
+
+CautionCode = Literal[
+    "fast_doubling",
+    "growth_uncertain",
+    "measured_benign",
+    "other_plane",
+    "overridden",
+    "possible_infection",
+    "questionable_entry",
+    "smaller",
+    "suspicious_features",
+    "technique",
+    "uncertain_finding",
+    "volume_disagrees",
+]
 
 
 class ExamFlag(StrEnum):
@@ -25,7 +40,7 @@ class ExamFlag(StrEnum):
 
 class LungRads(Record):
     version: Version
-    category: str
+    category: ExamCategory
     rule: str
     management: str
     nodule: int | None = None  # the number of the nodule that set the category
@@ -35,12 +50,44 @@ class LungRads(Record):
     incomplete: list[str] = []
 
 
+class Urgency(StrEnum):
+    """How pressing the next step is, whatever the guideline; in rising order."""
+
+    NONE = auto()
+    ROUTINE = auto()
+    SURVEILLANCE = auto()
+    INCOMPLETE = auto()
+    SUSPICIOUS = auto()
+    WORKUP = auto()
+
+    @property
+    def rank(self) -> int:
+        return list(Urgency).index(self)
+
+
+class Recommendation(Record):
+    """The next step by the guideline that leads the report."""
+
+    guideline: GuidelineName
+    action: str
+    label: str  # a few words, for a list
+    rule: str
+    text: str
+    urgency: Urgency
+    nodule: int | None = None  # the number of the nodule that set it
+    due_months: int | None = None  # from this exam; None when no further scan or work-up is due
+    due_date: datetime.date | None = None
+    optional: bool = False
+    incomplete: list[str] = []
+
+
 class Caution(Record):
     """A reason to doubt the category, printed in the impression."""
 
     code: CautionCode
     nodule: int | None = None
-    text: str
+    text: str  # a fact, which stands in a signed report
+    prompt: str | None = None  # to the reader of a draft
 
 
 class Risk(Record):

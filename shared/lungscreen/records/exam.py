@@ -23,6 +23,13 @@ class Patient(Record):
     emphysema: bool | None = None
     smoking: Literal["current", "former", "never"] | None = None
     pack_years: float | None = Field(None, ge=0, le=400)
+    years_quit: float | None = Field(None, ge=0, le=100)
+    height_cm: float | None = Field(None, ge=50, le=275)
+    weight_kg: float | None = Field(None, ge=15, le=650)
+    prior_lung_cancer: bool | None = None
+    known_cancer: bool | None = None  # of any organ, with a risk of metastases
+    immunosuppressed: bool | None = None
+    high_risk: bool | None = None  # of lung cancer, in a clinician's judgement
 
     def aged_at(self, day: datetime.date | None) -> Patient:
         """A stated age stands; otherwise the birth date gives it."""
@@ -31,6 +38,19 @@ class Patient(Record):
             return self
         age = day.year - born.year - ((day.month, day.day) < (born.month, born.day))
         return self.changed(age=age) if 0 < age <= 120 else self
+
+
+class Referral(Record):
+    """Why the scan was asked for, and by whom. None means unknown."""
+
+    indication: str | None = Field(None, max_length=1000)
+    screening: bool | None = None
+    baseline_screen: bool | None = None  # False for a yearly one
+    symptoms: bool | None = None  # of lung cancer
+    ordering_practitioner: str | None = Field(None, max_length=200)
+    ordering_npi: str | None = Field(None, pattern=r"^[0-9]{10}$")
+    shared_decision: bool | None = None
+    cessation_advised: bool | None = None
 
 
 class Exam(Record):

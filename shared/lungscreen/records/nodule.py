@@ -6,7 +6,10 @@ import datetime
 from enum import StrEnum, auto
 from typing import Literal
 
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
 from lungscreen.records.base import Point, Record
+from lungscreen.records.category import Category, Override
 
 Side = Literal["right", "left"]
 
@@ -55,9 +58,24 @@ class Flag(StrEnum):
     SUSPICIOUS_FEATURES = auto()
     CONTENT_OVERRULED = auto()  # the measured fat or calcium is not to count
     NO_GROWTH = auto()  # whatever the two sizes say
+    INFECTION = auto()  # likely infection explains it
 
 
 BENIGN_CONTENT = (Flag.FAT, Flag.CALC_COMPLETE, Flag.CALC_CENTRAL, Flag.CALC_POPCORN, Flag.CALC_CONCENTRIC)
+# These count only while the finding has that form. They are kept when it changes, in case it changes back.
+FLAGS_OF_FORM: dict[Form, frozenset[Flag]] = {
+    "airway": frozenset({Flag.SUBSEGMENTAL, Flag.SEGMENTAL_OR_PROXIMAL}),
+    "cyst": frozenset(
+        {
+            Flag.THICK_WALL,
+            Flag.MULTILOCULAR,
+            Flag.BECAME_MULTILOCULAR,
+            Flag.CYSTIC_PART_GROWING,
+            Flag.WALL_GROWING,
+            Flag.MORE_LOCULATION_OR_OPACITY,
+        }
+    ),
+}
 
 
 class HsnetScores(Record):
@@ -89,10 +107,10 @@ class Interval(Record):
 
 
 class Sizes(Record):
-    long_mm: float
-    short_mm: float
-    mean_mm: float
-    volume_mm3: int
+    long_mm: NonNegativeFloat
+    short_mm: NonNegativeFloat
+    mean_mm: NonNegativeFloat
+    volume_mm3: NonNegativeInt
 
 
 class Measurement(Sizes):
@@ -101,12 +119,12 @@ class Measurement(Sizes):
     date: datetime.date
     study_uid: str
     center_mm: Point
-    solid_mm: float
-    solid_volume_mm3: int
-    core_mm: float
+    solid_mm: NonNegativeFloat
+    solid_volume_mm3: NonNegativeInt
+    core_mm: NonNegativeFloat
     mean_hu: int
     type: NoduleType
-    category: str | None  # None when it was not reported then, and only found on a second look
+    category: Category | None  # None when it was not reported then, and only found on a second look
 
 
 class GrowthCheck(Record):
@@ -116,8 +134,19 @@ class GrowthCheck(Record):
     new_tissue: float  # the share of today's nodule that subtracting the prior leaves
 
 
+class Stroke(Record):
+    """One pull of a reader's brush, which adds to an outline or takes from it."""
+
+    part: Literal["whole", "core"] = "whole"
+    erase: bool = False
+    points_mm: list[Point] = Field(min_length=1, max_length=500)
+    radius_mm: float = Field(ge=0.3, le=15)
+    plane: Literal["axial", "coronal", "sagittal"] | None = "axial"  # None makes the brush a ball
+    thickness_mm: float = Field(1.0, ge=0.1, le=10)  # of the slice that was painted on
+
+
 class Nodule(Record):
-    number: int = 1
+    number: PositiveInt = 1
     track_uid: str | None = None  # the same through the years
     source: Source = "finder"
     center_mm: Point
@@ -127,18 +156,18 @@ class Nodule(Record):
     lobe: Lobe | None = None
     other_lobe: Lobe | None = None  # set when the nodule lies too close to a fissure to be sure
     outside_lung: bool = False  # most of it lies beyond the pleura
-    long_mm: float
-    short_mm: float
-    mean_mm: float
+    long_mm: NonNegativeFloat
+    short_mm: NonNegativeFloat
+    mean_mm: NonNegativeFloat
     long_axis_mm: tuple[Point, Point]
     short_axis_mm: tuple[Point, Point]
-    volume_mm3: int
+    volume_mm3: NonNegativeInt
     mean_hu: int
     interior_hu: int | None = None  # clear of the rim
     measured_flags: list[MeasuredFlag] = []
-    core_mm: float  # the dense part as measured, whatever the type
-    core_volume_mm3: int
-    faint_core_mm: float = 0.0  # estimated from density, where blur leaves no core to outline
+    core_mm: NonNegativeFloat  # the dense part as measured, whatever the type
+    core_volume_mm3: NonNegativeInt
+    faint_core_mm: NonNegativeFloat = 0.0  # estimated from density, where blur leaves no core to outline
 
     slice_features: dict[str, float] | None = None
     radiomics: dict[str, float | None] = {}
@@ -148,24 +177,31 @@ class Nodule(Record):
     sccnn: SccnnScores | None = None
     ct2rep: Ct2repLabels | None = None
     attention: str | None = None  # SCCNN's, in the axial view: 20 × 20 bytes in hexadecimal
-    suspicion: float | None = None
+    suspicion: float | None = Field(None, ge=0, le=1)
     type: NoduleType | None = None
     other_type: NoduleType | None = None  # also plausible, and of no higher category
-    solid_mm: float | None = None
+    solid_mm: NonNegativeFloat | None = None
 
     form: Form = "nodule"
     flags: list[Flag] = []
     corrected: list[str] = []  # what a reader changed
+    strokes: list[Stroke] = []  # painted on the stored outline, which itself never changes
+    override: Override | None = None
 
     history: list[Measurement] = []  # oldest first
     change: Change = "baseline"
     growth_check: GrowthCheck | None = None
     as_outlined: Sizes | None = None  # only from 0.3.0 and before, which then put the prior's size in the fields above
     doubling_days: int | None = None
-    category: str | None = None
+    category: Category | None = None
     rule: str | None = None
     notes: list[str] = []
     brock: Interval | None = None
+
+    @property
+    def flags_in_force(self) -> list[Flag]:
+        idle = {flag for form, flags in FLAGS_OF_FORM.items() if form != self.form for flag in flags}
+        return [flag for flag in self.flags if flag not in idle]
 
 
 class Candidate(Record):

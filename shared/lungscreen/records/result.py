@@ -7,11 +7,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from lungscreen.records.assessment import Caution, ExamFlag, LungRads, Risk
+from lungscreen.records.assessment import Caution, ExamFlag, GuidelineName, LungRads, Recommendation, Risk
 from lungscreen.records.base import Record
+from lungscreen.records.category import Override
 from lungscreen.records.chest import OtherFinding
 from lungscreen.records.comparison import Comparison, EarlierNodule
-from lungscreen.records.exam import Exam, PassedOver, Patient, Technique
+from lungscreen.records.exam import Exam, PassedOver, Patient, Referral, Technique
 from lungscreen.records.nodule import (
     Candidate,
     Nodule,
@@ -35,12 +36,16 @@ class Result(Record):
     study_uid: str
     patient: Patient = Field(default_factory=Patient)
     exam: Exam = Field(default_factory=Exam)
+    referral: Referral = Field(default_factory=Referral)
     technique: Technique = Field(default_factory=Technique)
     passed_over: list[PassedOver] = []
     lung_volume_ml: dict[Side, int] = {}
     unseen_lung: list[str] = []
     searched: bool = True  # False when given points or masks stood in for the finder
     lung_rads: LungRads | None = None
+    recommendation: Recommendation | None = None
+    chosen_guideline: GuidelineName | None = None  # a reader's, in place of the site's
+    override: Override | None = None
     cautions: list[Caution] = []
     risk: Risk | None = None
     nodules: list[Nodule] = []

@@ -38,6 +38,7 @@ FLAGS = {
     Flag.SUSPICIOUS_FEATURES: "further signs of cancer (4X)",
     Flag.CONTENT_OVERRULED: "the measured fat or calcium does not count",
     Flag.NO_GROWTH: "no growth",
+    Flag.INFECTION: "likely infection",
 }
 MEASURED = {"fat": "all fat", "calc_complete": "all calcium"}
 

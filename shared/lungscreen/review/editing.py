@@ -10,6 +10,7 @@ from pydantic import Field
 from lungscreen.errors import InputError
 from lungscreen.follow_up.comparing import PriorExam, link
 from lungscreen.follow_up.tracks import continuing, own_track
+from lungscreen.guidelines.policy import Policy
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend, also_used
 from lungscreen.nodules.assessing import assess_outline
@@ -181,7 +182,7 @@ def _new_nodule(result: Result, imagery: Imagery, point: Point, backend: Backend
 
 
 def apply_edit(
-    result: Result, imagery: Imagery, edit: Edit, backend: Backend, prior: Callable[[], PriorExam]
+    result: Result, imagery: Imagery, edit: Edit, backend: Backend, prior: Callable[[], PriorExam], policy: Policy
 ) -> tuple[Result, Imagery]:
     """The edited draft, not yet scored again. `prior` is only called when a nodule needs its past looked up."""
 

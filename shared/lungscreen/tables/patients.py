@@ -9,7 +9,8 @@ from lungscreen.tables.rows import Row, parse_table, read_table
 
 SEXES: dict[str, Literal["F", "M"]] = {"F": "F", "M": "M", "female": "F", "male": "M", "woman": "F", "man": "M"}
 SMOKING: dict[str, Literal["current", "former", "never"]] = {"current": "current", "former": "former", "never": "never"}
-FACTS = ("birth_date", "sex", "age", "family_history", "emphysema", "smoking", "pack_years")
+FACTS: tuple[str, ...] = ("birth_date", "sex", "age", "family_history", "emphysema", "smoking", "pack_years")
+FACTS += ("years_quit", "height_cm", "weight_kg", "prior_lung_cancer", "known_cancer", "immunosuppressed", "high_risk")
 ALIASES = {"id": "patient_id", "patient": "patient_id", "mrn": "patient_id", "gender": "sex", "dob": "birth_date"}
 ALIASES |= {"date_of_birth": "birth_date", "smoking_status": "smoking", "age_years": "age"}
 
@@ -28,6 +29,13 @@ def patients_from(rows: Iterable[Row]) -> dict[str, Patient]:
             emphysema=row.yes_no("emphysema"),
             smoking=row.choice("smoking", SMOKING),
             pack_years=row.number("pack_years", 0, 400),
+            years_quit=row.number("years_quit", 0, 100),
+            height_cm=row.number("height_cm", 50, 275),
+            weight_kg=row.number("weight_kg", 15, 650),
+            prior_lung_cancer=row.yes_no("prior_lung_cancer"),
+            known_cancer=row.yes_no("known_cancer"),
+            immunosuppressed=row.yes_no("immunosuppressed"),
+            high_risk=row.yes_no("high_risk"),
         )
         if patients.setdefault(patient_id, patient) != patient:
             raise row.error("this patient is already on an earlier line, with other facts")

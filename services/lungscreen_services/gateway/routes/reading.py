@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lungscreen.follow_up.comparing import PriorExam
-from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.stage import add_guideline
 from lungscreen.nodules.imagery import save_views
 from lungscreen.pipeline.stages import add_radiomics
 from lungscreen.records import Amendment, Record, Signature
@@ -79,9 +79,11 @@ def edit(study_id: str, request: EditRequest, caller: Clinician, runtime: Servic
 
     before = runtime.files(row).imagery(result)
     runtime.backend.refresh()
-    result, after = apply_edit(result, before, request.edit, runtime.backend, prior)
+    result, after = apply_edit(
+        result, before, request.edit, runtime.backend, prior, runtime.settings.policy(row.lung_rads_version)
+    )
     result = add_radiomics(result, after.views, runtime.settings.radiomics_parameters)
-    result = add_risk(add_lung_rads(result, runtime.settings.policy(row.lung_rads_version)), runtime.backend)
+    result = add_risk(add_guideline(result, runtime.settings.policy(row.lung_rads_version)), runtime.backend)
     with runtime.database.write() as session:
         row = _unchanged(session, study_id, request)
         added = [(number, view) for number, view in after.views.items() if number not in before.views]

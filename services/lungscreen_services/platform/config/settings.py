@@ -10,7 +10,7 @@ from pydantic import DirectoryPath, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lungscreen.errors import SetupError
-from lungscreen.guidelines.lung_rads.findings import Policy
+from lungscreen.guidelines.policy import Policy
 from lungscreen.records import Version
 
 PREFIX = "LUNGSCREEN_"
@@ -23,8 +23,8 @@ class Settings(BaseSettings):
     """The Lung-RADS version: `2022` or `1.1`."""
     size_by: Literal["diameter", "volume"] = "diameter"
     """What the size rules compare: `diameter` or `volume`."""
-    early_months: float = Field(0.0, ge=0, le=2)
-    """How many months early a follow-up may come and still step a category down."""
+    early_months: float | None = Field(None, ge=0, le=2)
+    """How many months early a follow-up may come and still step a category down; unset, a sixth of the interval."""
     min_score: float = Field(0.5, ge=0.05, le=0.99)
     """The finder's threshold. Lower finds more nodules, and more that are false."""
     detector: str | None = None

@@ -8,7 +8,8 @@ from typing import get_args
 
 from lungscreen.errors import InputError
 from lungscreen.guidelines.lung_rads.exam import assess_exam
-from lungscreen.guidelines.lung_rads.findings import CATEGORIES, Finding, Kind, Policy, Prior, Size, Timing
+from lungscreen.guidelines.lung_rads.findings import CATEGORIES, Finding, Kind, Prior, Size, Timing
+from lungscreen.guidelines.policy import Policy
 from lungscreen.records import ExamFlag, Flag, LungRads, Version
 from lungscreen.records.sizes import mean_tenths, tenths
 from lungscreen.tables.rows import Row, read_table

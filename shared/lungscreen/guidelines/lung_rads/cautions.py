@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from lungscreen.guidelines.lung_rads.findings import Finding, Policy, Size
+from lungscreen.guidelines.lung_rads.findings import Finding, Size
 from lungscreen.guidelines.lung_rads.rules import categorise, counts_measured
+from lungscreen.guidelines.policy import Policy
 from lungscreen.records import Caution, CautionCode, Flag, Nodule
 from lungscreen.records.sizes import tenths
 from lungscreen.records.words import MEASURED

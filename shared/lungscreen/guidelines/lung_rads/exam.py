@@ -6,9 +6,10 @@ from datetime import date
 from dateutil.relativedelta import relativedelta
 
 from lungscreen.errors import InputError
-from lungscreen.guidelines.lung_rads.findings import Finding, Policy, Verdict, worst
+from lungscreen.guidelines.lung_rads.findings import Finding, Verdict, worst
 from lungscreen.guidelines.lung_rads.rules import categorise
-from lungscreen.records import ExamFlag, LungRads
+from lungscreen.guidelines.policy import Policy
+from lungscreen.records import ExamCategory, ExamFlag, LungRads
 
 REASONS_FOR_0 = {
     ExamFlag.LUNGS_NOT_EVALUABLE: "Part of the lungs cannot be assessed",
@@ -71,7 +72,7 @@ def assess_exam(
     months = min((months for _, months in steps if months is not None), default=0)
     return LungRads(
         version=policy.version,
-        category=verdict.category + suffix,
+        category=ExamCategory(verdict.category + suffix),
         rule=verdict.rule,
         management=" ".join(text for text, _ in steps),
         nodule=verdicts.index(verdict) + 1 if verdict in verdicts else None,

@@ -7,7 +7,8 @@ from decimal import Decimal
 from typing import Literal
 
 from lungscreen.errors import InputError
-from lungscreen.records import Flag, MeasuredFlag, Version
+from lungscreen.guidelines.policy import Policy
+from lungscreen.records import Flag, MeasuredFlag
 from lungscreen.records.sizes import GROWTH_TENTHS
 
 # In rising order of suspicion. A reason for 0 outranks 3, but never hides 4A or worse.
@@ -21,15 +22,6 @@ Timing = Literal["baseline", "new", "existing"]
 
 def rank(category: str) -> int:
     return CATEGORIES.index(category.removesuffix("S"))
-
-
-@dataclass(frozen=True)
-class Policy:
-    """A site's choices."""
-
-    version: Version = "2022"
-    size_by: Literal["diameter", "volume"] = "diameter"
-    early_months: float = 0.0  # how early a scan may come and still step a category down
 
 
 @dataclass(frozen=True)

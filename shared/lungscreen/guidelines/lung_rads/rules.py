@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from lungscreen.errors import InputError
-from lungscreen.guidelines.lung_rads.findings import SPHERE_MM3, Finding, Policy, Prior, Size, Verdict, rank, worst
+from lungscreen.guidelines.lung_rads.findings import SPHERE_MM3, Finding, Prior, Size, Verdict, rank, worst
+from lungscreen.guidelines.policy import Policy
 from lungscreen.records import Flag
 from lungscreen.records.nodule import BENIGN_CONTENT
 from lungscreen.records.words import FLAGS, MEASURED
@@ -80,7 +81,7 @@ def _step_down(category: str, prior: Prior, policy: Policy) -> Verdict:
     if category not in STEP_DOWN[policy.version]:
         return Verdict(category, f"Category {category} before, and no growth since")
     months, lower = STEP_DOWN[policy.version][category]
-    if prior.months_ago + policy.early_months >= months:
+    if policy.has_passed(months, prior.months_ago):
         return Verdict(lower, f"Category {category} before, and no growth for {months} months or more: steps down")
     return Verdict(category, f"Category {category} before; no growth, but {months} months have not yet passed")
 
@@ -174,7 +175,7 @@ def _airway(finding: Finding, policy: Policy) -> Verdict:
         return Verdict("4A", "Airway nodule")
     if Flag.SEGMENTAL_OR_PROXIMAL in finding.flags:
         prior = finding.prior
-        if prior and (prior.months_ago + policy.early_months >= 3 or prior.category in ("4B", "4X")):
+        if prior and (policy.has_passed(3, prior.months_ago) or prior.category in ("4B", "4X")):
             return Verdict("4B", "Segmental or more central airway nodule, still there at 3 months")
         return Verdict("4A", "Segmental or more central airway nodule")
     if Flag.SUBSEGMENTAL in finding.flags:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from lungscreen.follow_up.tracks import as_measured
 from lungscreen.guidelines.lung_rads.cautions import nodule_cautions
 from lungscreen.guidelines.lung_rads.exam import assess_exam
-from lungscreen.guidelines.lung_rads.findings import Finding, Policy, Verdict, rank
+from lungscreen.guidelines.lung_rads.findings import Finding, Verdict, rank
 from lungscreen.guidelines.lung_rads.rules import categorise
 from lungscreen.guidelines.nodule_findings import finding_of, with_change
+from lungscreen.guidelines.policy import Policy
 from lungscreen.nodules.composition import FAT_HU
 from lungscreen.records import ExamFlag, Flag, Nodule, Result
 from lungscreen.records.words import MEASURED, TYPES

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lungscreen.guidelines.lung_rads.findings import Finding, Policy, Prior, Size, rank
+from lungscreen.guidelines.lung_rads.findings import Finding, Prior, Size, rank
 from lungscreen.guidelines.lung_rads.rules import categorise
+from lungscreen.guidelines.policy import Policy
 from lungscreen.records.sizes import mean_tenths
 from lungscreen.risk.brock import brock
 from lungscreen.risk.screens import TYPICAL_MM, RiskNodule, Screen

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from lungscreen import InputError
 from lungscreen.guidelines.lung_rads.exam import assess_exam
-from lungscreen.guidelines.lung_rads.findings import Finding, Policy, Prior, Size, rank
+from lungscreen.guidelines.lung_rads.findings import Finding, Prior, Size, rank
 from lungscreen.guidelines.lung_rads.rules import categorise
+from lungscreen.guidelines.policy import Policy
 from lungscreen.records import ExamFlag, Flag
 from lungscreen.records.sizes import mean_tenths
 

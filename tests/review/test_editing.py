@@ -2,8 +2,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from lungscreen import InputError
-from lungscreen.guidelines.lung_rads.findings import Policy
-from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.policy import Policy
+from lungscreen.guidelines.stage import add_guideline
 from lungscreen.review.editing import Edit, apply_edit
 from lungscreen.risk.scoring import add_risk
 
@@ -15,8 +15,10 @@ def edited(phantom_draft, backend):
     def apply(*edits, start=None):
         result, imagery = start or phantom_draft[0], phantom_draft[1]
         for edit in edits:
-            result, imagery = apply_edit(result, imagery, TypeAdapter(Edit).validate_python(edit), backend, None)
-            result = add_risk(add_lung_rads(result, Policy()), backend)
+            result, imagery = apply_edit(
+                result, imagery, TypeAdapter(Edit).validate_python(edit), backend, None, Policy()
+            )
+            result = add_risk(add_guideline(result, Policy()), backend)
         return result
 
     return apply
