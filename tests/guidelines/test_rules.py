@@ -61,7 +61,11 @@ def test_the_mean_rounds_halves_up_in_tenths(long, short):
     ("finding", "policy", "category"),
     [
         (seen_before("solid", 54, 39, 12, "2"), V2022, "2"),  # in floats this is growth
-        (seen_before("solid", 70, 70, 5, "3"), V2022, "3"),
+        (seen_before("solid", 70, 70, 4.9, "3"), V2022, "3"),
+        (seen_before("solid", 70, 70, 5, "3"), V2022, "2"),
+        (seen_before("solid", 90, 90, 2.8, "4A"), V2022, "3"),
+        (seen_before("solid", 90, 90, 2.4, "4A"), V2022, "4A"),
+        (seen_before("solid", 70, 70, 5.9, "3"), Policy(early_months=0), "3"),
         (seen_before("solid", 70, 70, 5, "3"), Policy(early_months=1), "2"),
         (seen_before("solid", 170, 170, 3, "4B"), V2022, "4B"),
         (seen_before("solid", 170, 170, 3, "4B"), V1_1, "4B"),
