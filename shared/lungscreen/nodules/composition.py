@@ -123,7 +123,7 @@ def _is_all_calcium(tissue: Tissue, contrast: bool, calcification: float) -> boo
 
 
 def measured_flags(tissue: Tissue, contrast: bool, calcification: float) -> list[MeasuredFlag]:
-    """Only what is beyond doubt. `contrast` is what the header records; `calcification` is HSNet's score."""
+    """Only what is beyond doubt. `contrast` is by the header or the aorta; `calcification` is HSNet's score."""
     interior = interior_hu(tissue)
     if interior >= min(INTERIOR_HU) and _is_all_calcium(tissue, contrast, calcification):
         return ["calc_complete"]

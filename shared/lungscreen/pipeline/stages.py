@@ -49,7 +49,7 @@ def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: P
 
 def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Backend, policy: Policy) -> Result:
     """On a redraft, scores and a reader's choice of type stand."""
-    contrast = result.technique.contrast
+    contrast = result.technique.has_contrast
     nodules = [n if n.hsnet else explain_nodule(n, views[n.number], backend, contrast) for n in result.nodules]
     nodules = [n if "type" in n.corrected else with_type(n, result.exam.date, policy) for n in nodules]
     used = backend.versions("hsnet", "sccnn", "ct2rep") if any(not n.hsnet for n in result.nodules) else {}

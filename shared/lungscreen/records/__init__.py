@@ -13,7 +13,7 @@ from lungscreen.records.assessment import (
 )
 from lungscreen.records.base import Point, Record
 from lungscreen.records.category import Category, ExamCategory, Override
-from lungscreen.records.chest import OtherFinding
+from lungscreen.records.chest import CalciumLesion, ChestFinding, LobeDensity, OtherFinding
 from lungscreen.records.comparison import Comparison, EarlierNodule
 from lungscreen.records.exam import Exam, PassedOver, Patient, Referral, Technique
 from lungscreen.records.nodule import (
@@ -42,11 +42,13 @@ from lungscreen.records.result import Amendment, Refusal, Result, Signature
 
 __all__ = [
     "Amendment",
+    "CalciumLesion",
     "Candidate",
     "Category",
     "Caution",
     "CautionCode",
     "Change",
+    "ChestFinding",
     "Comparison",
     "Ct2repLabels",
     "EarlierNodule",
@@ -60,6 +62,7 @@ __all__ = [
     "HsnetScores",
     "Interval",
     "Lobe",
+    "LobeDensity",
     "Location",
     "LungRads",
     "Margin",

@@ -9,6 +9,8 @@ from pydantic import Field
 
 from lungscreen.records.base import Point, Record
 
+ENHANCED_HU = 90  # blood without contrast is 30 to 60 HU, and in the venous phase over 100
+
 
 class Patient(Record):
     """None means unknown, never "no"."""
@@ -71,9 +73,20 @@ class Technique(Record):
     thickness_mm: float | None = None
     kvp: float | None = None
     ctdi_vol_mgy: float | None = None
-    contrast: bool | None = None
+    contrast: bool | None = None  # as the header has it
     slices: int | None = None
     spacing_mm: Point | None = None
+    noise_hu: float | None = None  # the standard deviation of the scan's own pixels in the blood pool
+    aorta_hu: int | None = None  # the blood in the aorta and the great vessels beside it
+
+    @property
+    def contrast_seen(self) -> bool | None:
+        return None if self.aorta_hu is None else self.aorta_hu >= ENHANCED_HU
+
+    @property
+    def has_contrast(self) -> bool:
+        """By the header or by the images."""
+        return bool(self.contrast or self.contrast_seen)
 
 
 class PassedOver(Record):

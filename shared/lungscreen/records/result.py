@@ -10,7 +10,7 @@ from pydantic import Field
 from lungscreen.records.assessment import Caution, ExamFlag, GuidelineName, LungRads, Recommendation, Risk
 from lungscreen.records.base import Record
 from lungscreen.records.category import Override
-from lungscreen.records.chest import OtherFinding
+from lungscreen.records.chest import ChestFinding, OtherFinding
 from lungscreen.records.comparison import Comparison, EarlierNodule
 from lungscreen.records.exam import Exam, PassedOver, Patient, Referral, Technique
 from lungscreen.records.nodule import (
@@ -54,6 +54,7 @@ class Result(Record):
     not_compared: list[str] = []  # why an earlier CT on record was not used
     prior_awaited: bool = False  # one is known of and not here; it sets the flag, which a reader may clear
     flags: list[ExamFlag] = []
+    chest_findings: list[ChestFinding] = []
     other_findings: list[OtherFinding] = []
     comment: str = ""
     signature: Signature | None = None

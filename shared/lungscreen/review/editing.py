@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from lungscreen.chest_findings.reading import reconciled
 from lungscreen.errors import InputError
 from lungscreen.follow_up.comparing import PriorExam, link
 from lungscreen.follow_up.tracks import continuing, own_track
@@ -19,6 +20,7 @@ from lungscreen.nodules.in_chest import ChestMeasurer
 from lungscreen.nodules.outlining import contains, outline_nodule
 from lungscreen.records import ExamFlag, Flag, Form, Lobe, Nodule, NoduleType, OtherFinding, Point, Record, Result
 from lungscreen.records.sizes import GROWTH_TENTHS, mean_tenths, sphere_mm3, tenths
+from lungscreen.review.chest_edits import ChestEdit, apply_chest_edit
 
 Millimetres = Annotated[float, Field(ge=0.5, le=300)]
 
@@ -83,7 +85,9 @@ class History(Record):
     pack_years: float | None = Field(None, ge=0, le=400)
 
 
-Edit = Annotated[Reject | Accept | Add | Correct | Match | Describe | History, Field(discriminator="action")]
+Edit = Annotated[
+    Reject | Accept | Add | Correct | Match | Describe | History | ChestEdit, Field(discriminator="action")
+]
 
 
 def _find(nodules: list[Nodule], number: int) -> Nodule:
@@ -177,7 +181,7 @@ def _new_nodule(result: Result, imagery: Imagery, point: Point, backend: Backend
     for other in result.nodules:
         if math.dist(other.center_mm, nodule.center_mm) < 1.5:
             raise InputError(f"that point leads to nodule {other.number}")
-    nodule = assess_outline(nodule.changed(number=result.next_number), view, backend, result.technique.contrast)
+    nodule = assess_outline(nodule.changed(number=result.next_number), view, backend, result.technique.has_contrast)
     return own_track(nodule, result.study_uid), Imagery(imagery.region, imagery.views | {nodule.number: view})
 
 
@@ -212,4 +216,6 @@ def apply_edit(
             result = result.changed(
                 patient=result.patient.changed(**edit.model_dump(exclude={"action"}, exclude_unset=True))
             )
-    return result, imagery
+        case _:
+            result = apply_chest_edit(result, imagery.region.volume, edit)
+    return reconciled(result), imagery
