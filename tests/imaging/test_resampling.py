@@ -42,3 +42,15 @@ def test_pooling_averages_blocks_about_their_centres():
 def test_a_volume_is_valid_or_an_error(shape, spacing):
     with pytest.raises(InputError):
         Volume.from_array(np.zeros(shape), spacing)
+
+
+SHAPES = st.tuples(*[st.integers(1, 12)] * 3)
+
+
+@given(SHAPES, st.integers(1, 5), st.integers(0, 99))
+def test_pooling_gives_each_blocks_rounded_mean(shape, factor, seed):
+    values = np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+    padded = np.pad(values, [(0, -size % factor) for size in shape], mode="edge")
+    blocks = padded.reshape([side for size in padded.shape for side in (size // factor, factor)])
+    pooled = pool(Image(values, Grid(shape, (1, 1, 1), (0, 0, 0))), factor)
+    assert (pooled.values == np.floor(blocks.mean(axis=(1, 3, 5)) + 0.5)).all()

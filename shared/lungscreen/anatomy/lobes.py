@@ -77,7 +77,7 @@ class Lobes:
 
     def __init__(self, sides: Image, windowed: Image, network: Network) -> None:
         self.sides = sides
-        self._grey = windowed
+        self._windowed = windowed
         self._network = network
         self._fissures: dict[int, list[Fissure]] = {}
         members = {side: np.argwhere(sides.values == side) for side in SIDE_NAMES}
@@ -101,7 +101,7 @@ class Lobes:
         """Clear of the pleura, which looks like a fissure. The root lets a long, faint sheet beat a short one."""
         lung = self.sides.values == side
         interior = Image(erode(np.pad(lung, 1), CLEAR_OF_PLEURA)[1:-1, 1:-1, 1:-1], self.sides.grid)
-        windowed = self._grey.cropped(self._grey.grid.box_of(self.sides.grid.cropped(bounding_box(lung))))
+        windowed = self._windowed.cropped(self._windowed.grid.box_of(self.sides.grid.cropped(bounding_box(lung))))
         inside = resample_labels(windowed, self.sides.grid)[interior.values]
         # To the network, lung without vessels is one wide gap between vessel trees. A drawing shows no fissure.
         has_vessels = inside.size and np.mean(inside > np.median(inside) + VESSEL_HU * LEVELS_PER_HU) > MIN_VESSEL_SHARE

@@ -139,14 +139,29 @@ def resample_labels(source: Image, target: Grid) -> np.ndarray:
     return values
 
 
+@numba.njit(cache=True, nogil=True)
+def _block_means(values: np.ndarray, factor: int, out: np.ndarray) -> None:
+    depth, height, width = values.shape
+    count = factor**3
+    row = np.empty(out.shape[2] * factor, np.uint16)
+    for k, j in np.ndindex(out.shape[:2]):
+        row[:] = 0
+        for z in range(k * factor, (k + 1) * factor):
+            for y in range(j * factor, (j + 1) * factor):
+                line = values[min(z, depth - 1), min(y, height - 1)]
+                for x in range(width):
+                    row[x] += line[x]
+        row[width:] = row[width - 1]
+        for i in range(out.shape[2]):
+            total = np.uint32(count // 2)
+            for x in range(factor):
+                total += row[np.uint32(i * factor + x)]
+            out[k, j, i] = np.uint32(total) // np.uint32(count)
+
+
 def pool(windowed: Image, factor: int) -> Image:
-    """Means of blocks of `factor` voxels a side, which also averages noise away."""
-    total = np.pad(windowed.values, [(0, -size % factor) for size in windowed.grid.shape], mode="edge")
-    for axis in range(3):
-        parts = [total[(slice(None),) * axis + (slice(start, None, factor),)] for start in range(factor)]
-        total = parts[0].astype(np.uint16)
-        for part in parts[1:]:
-            total += part
-    means = ((total + factor**3 // 2) // factor**3).astype(np.uint8)
+    """Means of blocks of `factor` voxels a side, which also averages noise away. The image's edge repeats."""
+    means = np.empty([-(-size // factor) for size in windowed.grid.shape], np.uint8)
+    _block_means(np.ascontiguousarray(windowed.values, np.uint8), factor, means)
     origin = windowed.grid.to_mm([(factor - 1) / 2] * 3)
     return Image(means, Grid(means.shape, as_point(np.multiply(windowed.grid.spacing_mm, factor)), as_point(origin)))

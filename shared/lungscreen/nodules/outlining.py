@@ -1,4 +1,4 @@
-"""From a point in a nodule to the share of each voxel that belongs to it."""
+"""From a point in a nodule to its probability mask."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,8 +42,8 @@ def mask_on(outline: Image, grid: Grid) -> Image:
 
 def _piece_at(probability: np.ndarray, grid: Grid, point_mm: np.ndarray) -> np.ndarray:
     """Keep the connected piece at the point. Where the network sees little, its best guess is scaled up."""
-    voxels = np.moveaxis(np.indices(probability.shape), 0, -1)
-    distance = np.linalg.norm(grid.to_mm(voxels) - point_mm, axis=-1)
+    z, y, x = np.ix_(*(np.arange(size) - at for size, at in zip(grid.shape, grid.to_index(point_mm), strict=True)))
+    distance = grid.spacing_mm[0] * np.sqrt(z**2 + y**2 + x**2)
     reach = max(REACH_MM, 2 * grid.spacing_mm[0])
     closeness = np.where(distance <= reach, probability * (1 - 0.5 * distance / reach), -1)
     seed = np.unravel_index(closeness.argmax(), probability.shape)
@@ -67,7 +67,7 @@ def outline_nodule(volume: Volume, point_mm: ArrayLike, backend: Backend, voxel_
         inside = outline.values >= 0.5
         box = bounding_box(inside)
         cut_off = any(part.start == 0 or part.stop == OUTLINER_CROP for part in box)
-        # Smooth in the shares, so that a tiny change in the input cannot jump to another zoom.
+        # Smooth in the probabilities, so that a tiny change in the input cannot jump to another zoom.
         extent = max(np.minimum(outline.values * 2, 1).max(axis=axes).sum() for axes in ((1, 2), (0, 2), (0, 1)))
         better_voxel = voxel_for(extent * voxel_mm * (1.15 if cut_off else 1))
         better_center = centroid(outline)
