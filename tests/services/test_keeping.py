@@ -4,6 +4,7 @@ import os
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.support.scans import exam
@@ -42,7 +43,7 @@ def test_a_released_data_folder_opens_whole_and_moves_to_postgres_and_s3(tmp_pat
         assert client.get(f"{route}/report.pdf?signed=0").content == (folder / "reports/3/report.pdf").read_bytes()
         assert [entry["action"] for entry in client.get(f"/v1/audit?study_id={SIGNED}").json()][-2:] == ["sign", "edit"]
         assert client.get(f"{route}/export/seg.dcm").content[128:132] == b"DICM"
-        depth, rows, columns = client.get(f"{route}/scene").json()["grid"]["shape"]
+        depth, rows, columns = np.load(folder / "imagery/region.npy", mmap_mode="r").shape
         last = client.get(f"{route}/voxels", params={"start": depth - 1, "count": 2}).content
         assert last == (folder / "imagery/region.npy").read_bytes()[-2 * rows * columns :]
 

@@ -9,7 +9,7 @@ from lungscreen.errors import RefusedError
 from lungscreen.follow_up.comparing import PriorExam, compare, with_prior_awaited
 from lungscreen.follow_up.identity import with_facts
 from lungscreen.imaging.studies import Study
-from lungscreen.nodules.imagery import Imagery, Region, save_region, save_views
+from lungscreen.nodules.imagery import Imagery, Region, save_region, save_scan, save_views
 from lungscreen.nodules.site_detectors import load_detector
 from lungscreen.pipeline.preprocessing import preprocess
 from lungscreen.records import Patient, Result
@@ -43,7 +43,7 @@ def _original(runtime: Runtime, job: Job, mark: str) -> StudyRow | None:
 def _as_copy(runtime: Runtime, original: StudyRow, chest: Chest, mark: str) -> Commit:
     if restores := original.lungs_removed:
         with runtime.store.writing(runtime.files(original).imagery_key) as folder:
-            save_region(Region.cut(chest.volume, chest.lungs.sides), folder)
+            save_region(Region.of(chest), folder)
 
     def commit(session: Session, row: StudyRow) -> None:
         if still := original_of(session, row, mark):
@@ -91,6 +91,8 @@ def _first_pass(runtime: Runtime, job: Job) -> Commit:
     given = runtime.files(job.row).given()
     detector = load_detector(runtime.settings.detector)
     result, imagery = preprocess(study, runtime.backend, given, runtime.settings.min_score, chest, detector)
+    with runtime.store.writing(study_key(job.id, f"imagery-{job.lease}")) as folder:
+        save_scan(chest.volume, folder)
     onwards = _compared(runtime, job, result, imagery, f"imagery-{job.lease}")
 
     def commit(session: Session, row: StudyRow) -> None:

@@ -6,7 +6,7 @@ import time
 from sqlalchemy import and_, delete, exists, func, or_, select
 
 from lungscreen.errors import SetupError
-from lungscreen.nodules.imagery import REGION_FILE
+from lungscreen.nodules.imagery import REGION_FILE, SCAN_FILE
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.engine import now
 from lungscreen_services.platform.database.schema import Arrival, StudyRow
@@ -34,6 +34,7 @@ def _purge_study(runtime: Runtime, actor: str, study_id: str, keep_lungs: bool) 
         if not session.scalar(select(exists().where(same, ~StudyRow.upload_removed))):
             runtime.store.delete(study_key(row.inbox_id) if row.inbox_id else study_key(row.upload_id, UPLOAD))
             session.execute(delete(Arrival).filter_by(inbox_id=row.inbox_id))
+        runtime.store.delete(f"{runtime.files(row).imagery_key}/{SCAN_FILE}")
         if lungs:
             runtime.store.delete(f"{runtime.files(row).imagery_key}/{REGION_FILE}")
         if lungs or not was_removed:

@@ -10,7 +10,7 @@ from lungscreen.errors import InputError
 from lungscreen.imaging.studies import Study
 from lungscreen.imaging.volume_files import DATA_ENDING
 from lungscreen.nodules.annotations import Annotation, read_annotations
-from lungscreen.nodules.imagery import Imagery, load_imagery, load_views
+from lungscreen.nodules.imagery import SCAN_FILE, Imagery, load_imagery, load_views
 from lungscreen.nodules.points import SYSTEMS
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Result
@@ -61,7 +61,7 @@ class StudyFiles:
 
     def imagery(self, result: Result) -> Imagery:
         need_images(self._row)
-        with self._store.reading(self.imagery_key) as folder:
+        with self._store.reading(self.imagery_key, lambda name: name != SCAN_FILE) as folder:
             return load_imagery(folder, result)
 
     def report(self, revision: int, name: str) -> bytes:

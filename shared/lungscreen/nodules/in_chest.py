@@ -56,4 +56,4 @@ class ChestMeasurer:
             outside_lung=self._share_in_lungs(outline) < MIN_SHARE_IN_LUNGS,
             slice_features=self._profile.features(nodule.center_mm, height_mm),
         )
-        return placed, view
+        return self.region.numbering.numbered(placed), view

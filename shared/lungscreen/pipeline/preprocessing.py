@@ -42,7 +42,7 @@ def preprocess(
     own = [nodule for nodule in given if nodule.belongs_to(study)]
     chest = chest or load_chest(study, backend)
     sides, notes = chest.lungs.sides, list(_notes(chest))
-    measurer = ChestMeasurer(Region.cut(chest.volume, sides), backend, chest.volume)
+    measurer = ChestMeasurer(Region.of(chest), backend, chest.volume)
     cautions = [Caution(code="technique", text=doubt) for doubt in chest.soundness.doubts]
     if own:
         found = []

@@ -66,6 +66,7 @@ class Exam(Record):
 
 class Technique(Record):
     series_uid: str | None = None
+    series_number: int | None = None
     frame_of_reference_uid: str | None = None
     series_description: str | None = None
     scanner: str | None = None

@@ -161,6 +161,8 @@ class Nodule(Record):
     mean_mm: NonNegativeFloat
     long_axis_mm: tuple[Point, Point]
     short_axis_mm: tuple[Point, Point]
+    series_number: int | None = None
+    image_number: int | None = None  # the InstanceNumber, or the frame, of the slice that the axes are drawn on
     volume_mm3: NonNegativeInt
     mean_hu: int
     interior_hu: int | None = None  # clear of the rim

@@ -1,14 +1,18 @@
 """Voxels and outlines for the viewer."""
 
 import base64
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, HTTPException, Query, Response
 
+from lungscreen.imaging.dicom.numbering import Numbering
 from lungscreen.imaging.resampling import share_bytes
+from lungscreen.imaging.slice_file import SliceFile
 from lungscreen.imaging.volume import Grid
 from lungscreen.nodules.attributes.sccnn import CUBE, slab_voxel_mm
-from lungscreen.nodules.imagery import LUNGS_FILE, REGION_FILE, region_grid, region_layout
+from lungscreen.nodules.imagery import LUNGS_FILE, REGION_FILE, SCAN_FILE, RegionFile, read_numbering
 from lungscreen.records import Record
 from lungscreen_services.gateway.auth.access import Caller, Service, Viewer
 from lungscreen_services.gateway.routes.trail import viewed
@@ -18,7 +22,6 @@ from lungscreen_services.platform.database.schema import StudyRow
 from lungscreen_services.workflow.study_files import need_images
 
 MAX_SLICES = 64
-HEADER_BYTES = 256
 router = APIRouter(prefix="/v1/studies/{study_id}", tags=["images"])
 
 
@@ -30,34 +33,50 @@ class Outline(Record):
 
 class Scene(Record):
     grid: Grid
+    whole: bool  # otherwise only the region of the lungs is stored
+    numbering: Numbering
     outlines: dict[int, Outline]
 
 
-def _opened(runtime: Runtime, caller: Caller, study_id: str) -> tuple[StudyRow, tuple[int, ...], int]:
-    """The study, its region's shape, and where in the file the voxels begin."""
+def _opened(runtime: Runtime, caller: Caller, study_id: str) -> StudyRow:
     with runtime.database.read() as session:
         row = find_study(session, study_id)
         if row.drafted_at is None:
             result_of(row)
     need_images(row)
     viewed(runtime, caller, row.id, "images")
-    return row, *region_layout(runtime.store.read(f"{runtime.files(row).imagery_key}/{REGION_FILE}", 0, HEADER_BYTES))
+    return row
+
+
+def _reader(runtime: Runtime, row: StudyRow) -> Callable[..., bytes]:
+    """Reads one of the imagery's files, or a range of it."""
+    folder = runtime.files(row).imagery_key
+    return lambda name, *part: runtime.store.read(f"{folder}/{name}", *part)
+
+
+def _region(read: Callable[..., bytes]) -> RegionFile:
+    return RegionFile(partial(read, REGION_FILE), partial(read, LUNGS_FILE))
 
 
 @router.get("/scene")
 def scene(study_id: str, caller: Viewer, runtime: Service) -> Scene:
-    row, shape, _ = _opened(runtime, caller, study_id)
-    with runtime.database.read() as session:
-        result = result_of(find_study(session, study_id))
-    files, outlines = runtime.files(row), {}
-    views = files.views(result)
+    row = _opened(runtime, caller, study_id)
+    result = result_of(row)
+    views = runtime.files(row).views(result)
+    outlines = {}
     for nodule in result.nodules + result.rejected:
         outline = views[nodule.number].outline
         shares = base64.b64encode(share_bytes(outline.values).tobytes()).decode()
         outlines[nodule.number] = Outline(
             grid=outline.grid, shares=shares, attention_field_mm=CUBE * slab_voxel_mm(nodule.long_mm)
         )
-    return Scene(grid=region_grid(shape, runtime.store.read(f"{files.imagery_key}/{LUNGS_FILE}")), outlines=outlines)
+    read = _reader(runtime, row)
+    scan: SliceFile | RegionFile
+    try:
+        scan = SliceFile(partial(read, SCAN_FILE))
+    except FileNotFoundError:
+        scan = _region(read)
+    return Scene(grid=scan.grid, whole=isinstance(scan, SliceFile), numbering=read_numbering(read), outlines=outlines)
 
 
 @router.get("/voxels", response_class=Response)
@@ -67,9 +86,12 @@ def voxels(
     runtime: Service,
     start: Annotated[int, Query(ge=0)],
     count: Annotated[int, Query(ge=1, le=MAX_SLICES)],
+    whole: bool = False,
 ) -> Response:
-    """Axial slices of the scene's grid, as little-endian int16 HU."""
-    row, (depth, rows, columns), offset = _opened(runtime, caller, study_id)
-    key, plane = f"{runtime.files(row).imagery_key}/{REGION_FILE}", 2 * rows * columns
-    data = runtime.store.read(key, offset + start * plane, count * plane) if start < depth else b""
-    return Response(data, media_type="application/octet-stream")
+    """Axial slices as little-endian int16 HU. With the scene's `whole`, they lie on the scene's grid."""
+    read = _reader(runtime, _opened(runtime, caller, study_id))
+    try:
+        scan = SliceFile(partial(read, SCAN_FILE)) if whole else _region(read)
+    except FileNotFoundError:
+        raise HTTPException(410, "these images are no longer stored") from None
+    return Response(scan.slab(start, count), media_type="application/octet-stream")

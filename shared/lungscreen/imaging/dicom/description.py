@@ -9,7 +9,7 @@ from typing import Any
 import pydicom
 
 from lungscreen.identifiers import is_placeholder
-from lungscreen.imaging.dicom.headers import PARSE_ERRORS, frame_group, plain
+from lungscreen.imaging.dicom.headers import PARSE_ERRORS, frame_group, plain, whole_number
 from lungscreen.records import Exam, Patient, Technique
 
 NO_CONTRAST = ("", "NONE", "NO", "N", "NA", "N/A", "0")
@@ -78,6 +78,7 @@ def describe_technique(dataset: pydicom.Dataset, frame: int = 0) -> Technique:
     agent = (_text(dataset, "ContrastBolusAgent") or "").upper()
     return Technique(
         series_uid=plain(dataset, "SeriesInstanceUID"),
+        series_number=whole_number(dataset, "SeriesNumber"),
         frame_of_reference_uid=usable_uid(dataset, "FrameOfReferenceUID"),
         series_description=_text(dataset, "SeriesDescription"),
         scanner=" ".join(filter(None, (_text(dataset, "Manufacturer"), _text(dataset, "ManufacturerModelName"))))

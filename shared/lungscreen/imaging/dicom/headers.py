@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 import struct
 import warnings
 import zlib
@@ -70,6 +71,7 @@ class Frame:
     rescale: tuple[float, float]
     acquisition: str
     plain_pixels: PlainPixels | None = None
+    image_number: int | None = None  # the InstanceNumber, or the frame of a multi-frame file
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,11 @@ def plain(dataset: pydicom.Dataset, keyword: str) -> str:
     if isinstance(value, pydicom.multival.MultiValue):
         return "\\".join(map(str, value))
     return "" if value is None else str(value)
+
+
+def whole_number(dataset: pydicom.Dataset, keyword: str) -> int | None:
+    text = plain(dataset, keyword).strip()
+    return int(text) if re.fullmatch(r"[+-]?[0-9]{1,11}", text) else None
 
 
 def numbers(dataset: pydicom.Dataset, keyword: str, count: int) -> tuple[float, ...]:
@@ -185,6 +192,7 @@ def read_frames(dataset: pydicom.Dataset, source: Source, pixels: Interval | Non
                 rescale,
                 _acquisition(dataset, index),
                 _plain_pixels(dataset, pixels, size) if pixels and count == 1 else None,
+                index + 1 if count > 1 else whole_number(dataset, "InstanceNumber"),
             )
         )
     return tuple(frames)
