@@ -2,20 +2,31 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock
+PAGE_SOURCES := $(shell find web -name node_modules -prune -o -type f ! -name schema.d.ts -print)
+# Where .ci/system-packages puts Node, if the machine's is missing or too old.
+NODE_BIN := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lungscreen/node/bin
+export PATH := $(NODE_BIN):$(PATH)
+NPM := PATH="$(abspath $(BIN)):$$PATH" npm --prefix web
 
-.PHONY: demo test lint bench chaos load lock system-packages
+.PHONY: demo pages test lint bench chaos load lock system-packages
 
 demo: $(VENV)/product
 	$(BIN)/lungscreen demo
 
-test: system-packages $(VENV)/development
+pages: web/node_modules/.package-lock.json
+	$(NPM) run build
+
+test: system-packages $(VENV)/development pages
+	$(NPM) test
 	$(BIN)/lungscreen triton --install-only
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-lint: $(VENV)/development
+lint: $(VENV)/development web/node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(NPM) run types
+	$(NPM) run lint
 
 bench: system-packages $(VENV)/development
 	$(BIN)/python -m tests.benchmarks $(ARGS)
@@ -34,10 +45,13 @@ lock:
 system-packages:
 	@bash .ci/system-packages
 
+web/node_modules/.package-lock.json: web/package-lock.json | system-packages
+	$(NPM) ci
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/product: pyproject.toml requirements.lock | $(BIN)/pip
+$(VENV)/product: pyproject.toml requirements.lock $(PAGE_SOURCES) | $(BIN)/pip
 	@echo "Installing lungscreen in $(VENV)"
 	$(INSTALL) --editable .
 	@touch $@

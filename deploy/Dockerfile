@@ -8,7 +8,7 @@ RUN apt-get update \
     && install -d -o lungscreen -g lungscreen -m 700 /data /data/studies
 
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/requirements.lock /source && rm -rf /source
+RUN pip install --no-cache-dir --constraint /source/requirements.lock /source && rm -rf /source /root/.npm
 
 USER 10001
 ENV NUMBA_CACHE_DIR=/home/lungscreen/.cache/numba

@@ -1,13 +1,16 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.pages import Network, build_pages
 from tests.support.servers import Service, free_port, launch_chromium, write_site
 
 expect.set_options(timeout=60_000)
+LAPTOP = {"width": 1366, "height": 635}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def service(tmp_path_factory):
+    build_pages()
     folder = tmp_path_factory.mktemp("service")
     site = write_site(
         folder / "site.toml", destinations={"ris": {"kind": "hl7", "host": "127.0.0.1", "port": free_port()}}
@@ -16,7 +19,7 @@ def service(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with sync_playwright() as playwright:
         yield launch_chromium(playwright)
@@ -24,10 +27,12 @@ def browser():
 
 @pytest.fixture
 def page(browser, service):
-    """A laptop's screen. A script error, a blocked resource or a request to anywhere else fails the test."""
-    context, faults = browser.new_context(viewport={"width": 1366, "height": 768}, base_url=service.url), []
+    """A small laptop's window. A script error, a blocked resource or a request to anywhere else fails the test."""
+    context = browser.new_context(viewport=LAPTOP, base_url=service.url)
+    context.set_default_timeout(60_000)
+    faults = []
     page = context.new_page()
-    page.on("pageerror", lambda error: faults.append(error))
+    page.on("pageerror", lambda error: faults.append(error.stack or error))
     page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
     context.on(
         "request", lambda request: request.url.startswith((service.url, "data:", "blob:")) or faults.append(request.url)
@@ -35,3 +40,8 @@ def page(browser, service):
     yield page
     context.close()
     assert faults == []
+
+
+@pytest.fixture(autouse=True)
+def network(page):
+    return Network(page)

@@ -1,13 +1,11 @@
 """The gateway's application."""
 
 import errno
-from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.requests import ClientDisconnect
 
@@ -16,6 +14,7 @@ from lungscreen.version import VERSION
 from lungscreen_services.gateway.auth.oidc import IdentityProvider
 from lungscreen_services.gateway.auth.rates import RateLimit
 from lungscreen_services.gateway.guards import Guards
+from lungscreen_services.gateway.pages import add_pages
 from lungscreen_services.gateway.routes import (
     accounts,
     batches,
@@ -34,7 +33,6 @@ from lungscreen_services.gateway.routes import (
 )
 from lungscreen_services.platform.context import QueueFullError, Runtime
 
-STATIC = Path(__file__).parent / "static"
 FAILED_LOGINS_A_MINUTE = 30
 
 
@@ -71,8 +69,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         app.add_exception_handler(kind, _explain)
     answers = runtime.metrics.requests
     app.add_middleware(Guards, runtime.settings.max_upload_mb, lambda status: answers.labels(status).inc())
-    app.mount("/static", StaticFiles(directory=STATIC))
-    app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
+    add_pages(app)
     return app
 
 
