@@ -2,7 +2,8 @@ from datetime import date
 
 import pytest
 
-from lungscreen.follow_up.identity import choose_prior
+from lungscreen.follow_up.identity import choose_priors
+from lungscreen.follow_up.names import names_differ
 from lungscreen.follow_up.tracks import continuing, measurement_of
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.stage import add_guideline
@@ -79,18 +80,36 @@ def test_the_prior_is_the_latest_earlier_exam_of_the_same_patient():
         exam("3", "2025-01-01"),
         exam("4", "2022-06-01", id="B"),
     ]
-    assert choose_prior(exam("now", "2023-01-01"), others) == (1, [])
-    assert choose_prior(exam("now", "2023-01-01", id=None), [exam("1", "2021-01-01", id=None)]) == (None, [])
+    assert choose_priors(exam("now", "2023-01-01"), others) == ([1, 0], [])
+    assert choose_priors(exam("now", "2023-01-01", id=None), [exam("1", "2021-01-01", id=None)]) == ([], [])
 
 
-@pytest.mark.parametrize("facts", [{"sex": "M"}, {"issuer": "other"}, {"birth_date": date(1950, 1, 2)}])
+@pytest.mark.parametrize(
+    "facts", [{"sex": "M"}, {"name": "Other^One"}, {"issuer": "other"}, {"birth_date": date(1950, 1, 2)}]
+)
 def test_a_mismatch_is_never_merged_in_silence(facts):
-    known = {"sex": "F", "issuer": "ours", "birth_date": date(1950, 1, 1)}
+    known = {"sex": "F", "name": "Test^One", "issuer": "ours", "birth_date": date(1950, 1, 1)}
     now, other = exam("now", "2023-01-01", **known), [exam("1", "2022-01-01", **known | facts)]
-    index, [reason] = choose_prior(now, other)
-    assert index is None and "check who is who" in reason
-    assert (choose_prior(now, other, {0: True}), choose_prior(now, other, {0: False})) == ((0, []), (None, []))
+    indices, [reason] = choose_priors(now, other)
+    assert indices == [] and "check who is who" in reason
 
 
 def test_an_exam_without_a_date_is_not_compared_and_says_so():
-    assert "no date" in choose_prior(exam("now", None), [exam("1", "2022-01-01")])[1][0]
+    assert "no date" in choose_priors(exam("now", None), [exam("1", "2022-01-01")])[1][0]
+
+
+@pytest.mark.parametrize(
+    ("other", "differs"),
+    [
+        ("MUELLER^TEST", False),
+        ("Muller^Test^Middle^Dr", False),
+        ("Test Müller", False),
+        ("Müller^T.", False),
+        ("Müller^Test=ミュラー^テスト", False),
+        (None, False),
+        ("Müller^Other", True),
+        ("Sample^Test", True),
+    ],
+)
+def test_a_name_is_the_same_however_it_is_spelt(other, differs):
+    assert names_differ("Müller^Test", other) == names_differ(other, "Müller^Test") == differs

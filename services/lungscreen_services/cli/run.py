@@ -25,6 +25,7 @@ from lungscreen.inference.signatures import SIGNATURES
 from lungscreen.nodules.annotations import check_owners, read_annotations
 from lungscreen.nodules.imagery import save_region, save_views
 from lungscreen.nodules.site_detectors import load_detector
+from lungscreen.pipeline.stage_names import STAGES, Stage
 from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.radiomics.site import load_extractor
 from lungscreen.records import Refusal, Result
@@ -33,11 +34,10 @@ from lungscreen.reporting.content import report_content
 from lungscreen.reporting.exports import EXPORTED_NAMES, export
 from lungscreen.reporting.issue import Issue, Sender
 from lungscreen.reporting.rendering import render
-from lungscreen.tables.patients import read_patients
+from lungscreen.tables.patients import PatientTable, read_patients
 from lungscreen_services.cli.terminal import print_table, say
 from lungscreen_services.platform.config.settings import Settings, load_settings
 from lungscreen_services.platform.config.site import load_site
-from lungscreen_services.platform.queue.stages import STAGES
 
 EXPORT_FOLDER = "export"
 
@@ -61,11 +61,11 @@ class Batch:
     priors: PriorFolder | None = None
     formats: Sequence[str] = ()
 
-    def screen(self, study: Study, on_stage: Callable[[str], None]) -> Result | Refusal:
+    def screen(self, study: Study, on_stage: Callable[[Stage], None]) -> Result | Refusal:
         folder = study_folder(self.out, study)
         try:
             result, imagery = analyse(study, self.options, self.backend, on_stage)
-            on_stage("report")
+            on_stage(Stage.REPORT)
             files = render(result, imagery, self.templates)
             exports = export(Issue(result, study, imagery.views, files, self.sender), self.formats)
         except Exception as error:  # whatever one study raises, the rest of the batch still gets its reports
@@ -96,7 +96,7 @@ class Batch:
             task = progress.add_task("", total=len(studies) * len(STAGES))
             for index, study in enumerate(studies):
 
-                def on_stage(stage: str, index: int = index) -> None:
+                def on_stage(stage: Stage, index: int = index) -> None:
                     done = index * len(STAGES) + STAGES.index(stage)
                     progress.update(task, completed=done, description=f"Study {index + 1} of {len(studies)}: {stage}")
 
@@ -146,10 +146,11 @@ def _batch(settings: Settings, backend: Backend, out: Path, options: Options) ->
 
 def run(arguments: Namespace) -> int:
     settings = load_settings()
+    patients = read_patients(arguments.patients) if arguments.patients else PatientTable()
     options = Options(
         policy=settings.policy(arguments.lung_rads),
         given=read_annotations(arguments.nodules, arguments.coordinates) if arguments.nodules else (),
-        patients=read_patients(arguments.patients) if arguments.patients else {},
+        patients=patients,
     )
     priors = PriorFolder(arguments.prior) if arguments.prior else None
     not_scans = {path.resolve() for path in (arguments.nodules, arguments.patients) if path}
@@ -157,13 +158,15 @@ def run(arguments: Namespace) -> int:
     studies = find_studies(arguments.paths, not_scans)
     if options.given:
         check_owners(options.given, studies)
+    for column in patients.unread_columns:
+        say(f"warning: the column {column[:40]!r} of {arguments.patients.name} is not read", stderr=True)
     for study in studies:
         if arguments.patients and not study.refusal and study.patient.id not in options.patients:
             print(f"warning: {study.origin}: its patient is not in {arguments.patients.name}", file=sys.stderr)
     if priors:
         # Oldest first, so that an exam can be the prior of a later one in the same batch.
         studies.sort(key=lambda study: study.exam.date or date.min)
-        options = replace(options, prior_of=priors.prior_of)
+        options = replace(options, prior_of=priors.prior_of, others_of=priors.others_of)
     batch = replace(_batch(settings, backend, arguments.out, options), priors=priors, formats=arguments.export)
     outcomes = batch.screen_all(studies, arguments.json)
     if not arguments.json:

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lungscreen.follow_up.growth import with_growth_checked
-from lungscreen.follow_up.identity import with_facts
+from lungscreen.follow_up.history import NOT_ALIKE, with_older_exams
+from lungscreen.follow_up.identity import age_on, with_facts
+from lungscreen.follow_up.matching import OtherExam, paired, spots_today
+from lungscreen.follow_up.nodule_numbers import numbers_given, numbers_in_later_exams, renumbered
 from lungscreen.follow_up.registration import Mapping, register
 from lungscreen.follow_up.second_look import is_still_there, was_there
 from lungscreen.follow_up.tracks import continuing, measurement_of, own_track
@@ -19,9 +22,6 @@ from lungscreen.nodules.imagery import Imagery, Region
 from lungscreen.nodules.in_chest import ChestMeasurer
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Candidate, Comparison, EarlierNodule, ExamFlag, Nodule, Patient, Result, Technique
-
-MATCH_WITHIN_MM = 5.0  # plus a share of the nodule's own size
-NOT_ALIKE = "The CT of {date} does not look like the same lungs, so it was not compared: check who is who."
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,36 +43,26 @@ def _differences(now: Technique, before: Technique) -> Iterator[str]:
 
 def _facts_today(prior: Result, result: Result) -> Patient:
     """The history entered at the earlier exam. Who the patient is has been settled, so it cannot disagree."""
-    assert prior.exam.date is not None and result.exam.date is not None
-    age = prior.patient.age and min(prior.patient.age + round((result.exam.date - prior.exam.date).days / 365.25), 120)
-    return prior.patient.changed(age=age, issuer=None, birth_date=None, sex=result.patient.sex or prior.patient.sex)
-
-
-def _reach(*sizes_mm: float) -> float:
-    return MATCH_WITHIN_MM + 0.35 * max(sizes_mm)
+    age = prior.patient.age and age_on(result.exam.date, prior.patient.age, prior.exam.date)
+    sex = result.patient.sex or prior.patient.sex
+    return prior.patient.changed(age=age, name=None, issuer=None, birth_date=None, sex=sex)
 
 
 def _pairs(nodules: Sequence[Nodule], earlier: Sequence[EarlierNodule]) -> dict[int, EarlierNodule]:
     """The best one-to-one matches, by the current nodule's number."""
-    from scipy.optimize import linear_sum_assignment  # slow to load, and a first screen never needs it
-
-    cost = np.ones((len(nodules), len(earlier)))
-    for i, nodule in enumerate(nodules):
-        for j, old in enumerate(earlier):
-            distance = np.linalg.norm(np.subtract(nodule.center_mm, old.expected_mm))
-            cost[i, j] = min(distance / _reach(nodule.long_mm, old.history[-1].long_mm), 1)
-    return {nodules[i].number: earlier[j] for i, j in zip(*linear_sum_assignment(cost), strict=True) if cost[i, j] < 1}
+    today = [(nodule.center_mm, nodule.long_mm) for nodule in nodules]
+    expected = [(old.expected_mm, old.history[-1].long_mm) for old in earlier]
+    return {nodules[i].number: earlier[j] for i, j in paired(today, expected)}
 
 
 def _earlier_nodules(prior: Result, mapping: Mapping) -> list[EarlierNodule]:
-    places = mapping.back(np.array([nodule.center_mm for nodule in prior.nodules]).reshape(-1, 3))
     return [
         EarlierNodule(
             history=[*nodule.history, measurement_of(nodule, prior)],
-            expected_mm=as_point(place.round(2)),
+            expected_mm=place_mm,
             **nodule.model_dump(include={"track_uid", "number", "lobe", "form", "flags"}),
         )
-        for nodule, place in zip(prior.nodules, places, strict=True)
+        for nodule, (place_mm, _) in zip(prior.nodules, spots_today(prior.nodules, mapping), strict=True)
     ]
 
 
@@ -128,16 +118,18 @@ def with_prior_awaited(result: Result, awaited: bool) -> Result:
     return result.changed(prior_awaited=awaited, flags=others + [ExamFlag.AWAITING_PRIOR] * awaited)
 
 
-def compare(
-    result: Result, imagery: Imagery, prior: PriorExam | None, backend: Backend, not_compared: Sequence[str] = ()
+def _matched(
+    result: Result,
+    imagery: Imagery,
+    prior: PriorExam,
+    backend: Backend,
+    not_compared: Sequence[str],
+    others: Sequence[OtherExam],
 ) -> tuple[Result, Imagery]:
-    """May be run again when another prior arrives: a reader's corrections stand, and only the past is rewritten."""
-    if prior is None:
-        return without_prior(result, not_compared), imagery
     mapping = register(imagery.region, prior.region)
     if mapping is None:
         return without_prior(result, [*not_compared, NOT_ALIKE.format(date=prior.result.exam.date)]), imagery
-    earlier = _earlier_nodules(prior.result, mapping)
+    earlier, left_out = with_older_exams(_earlier_nodules(prior.result, mapping), prior.result, others, imagery.region)
     by_track = {old.track_uid: old for old in earlier}
 
     same_prior = bool(result.comparison and result.comparison.study_uid == prior.result.study_uid)
@@ -156,8 +148,11 @@ def compare(
         place = mapping(np.array([nodule.center_mm]))[0]
         return trace_back(nodule, imagery.views[nodule.number], result.study_uid, prior, place, backend)
 
-    nodules, views, unseen = list(map(with_past, result.nodules)), dict(imagery.views), []
-    region, measurer = imagery.region, ChestMeasurer(imagery.region, backend)
+    nodules = list(map(with_past, result.nodules))
+    views = dict(imagery.views)
+    unseen = []
+    region = imagery.region
+    measurer = ChestMeasurer(region, backend)
     near_misses = list(result.near_misses)
     for old in (old for old in earlier if old not in matches.values()):
         if not region.volume.grid.contains(old.expected_mm):
@@ -196,7 +191,31 @@ def compare(
         models=also_used(result.models, backend.versions("verifier", "outliner")),
         nodules=nodules,
         comparison=comparison,
-        not_compared=list(not_compared),
+        not_compared=[*not_compared, *left_out],
         near_misses=faint,
     )
     return with_facts(compared, _facts_today(prior.result, result)), Imagery(region, views)
+
+
+def compare(
+    result: Result,
+    imagery: Imagery,
+    prior: PriorExam | None,
+    backend: Backend,
+    not_compared: Sequence[str] = (),
+    others: Sequence[OtherExam] = (),
+) -> tuple[Result, Imagery]:
+    """May be run again when another prior arrives: a reader's corrections stand, and only the past is rewritten.
+
+    `others` are the patient's earlier exams beside the prior, and any later ones that are signed already.
+    """
+    # An amendment keeps the numbers that have been reported.
+    fixed = [nodule.number for nodule in result.nodules] if result.amendment else []
+    exams = [other.result for other in others]
+    if prior is None:
+        result = without_prior(result, not_compared)
+    else:
+        result, imagery = _matched(result, imagery, prior, backend, not_compared, others)
+        exams.append(prior.result)
+    result = result.changed(numbers_taken=numbers_given(exams, result))
+    return renumbered(result, imagery, fixed, numbers_in_later_exams(result, imagery.region, others))

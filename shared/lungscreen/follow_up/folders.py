@@ -1,17 +1,24 @@
 """Earlier exams in a folder that `lungscreen run` wrote."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from lungscreen.errors import InputError
 from lungscreen.follow_up.comparing import PriorExam
-from lungscreen.follow_up.identity import choose_prior
-from lungscreen.nodules.imagery import load_imagery
+from lungscreen.follow_up.identity import choose_priors
+from lungscreen.follow_up.matching import OtherExam
+from lungscreen.nodules.imagery import REGION_FILE, Region, load_imagery
 from lungscreen.records import Refusal, Result
 
 IMAGERY_FOLDER = "imagery"
+
+
+def _region(result: Result, folder: Path) -> Region | None:
+    imagery = folder / IMAGERY_FOLDER
+    return load_imagery(imagery, result).region if (imagery / REGION_FILE).exists() else None
 
 
 class PriorFolder:
@@ -33,11 +40,19 @@ class PriorFolder:
         known = self._by_patient[result.patient.id]
         known[:] = [*(entry for entry in known if entry[0].study_uid != result.study_uid), (result, folder)]
 
+    def _earlier(self, result: Result) -> tuple[list[tuple[Result, Path]], list[str]]:
+        known = self._by_patient[result.patient.id]
+        indices, reasons = choose_priors(result, [earlier for earlier, _ in known])
+        return [known[index] for index in indices], reasons
+
     def prior_of(self, result: Result) -> tuple[PriorExam | None, list[str]]:
         """The exam to compare with, and why any others with the patient's ID were not used."""
-        known = self._by_patient[result.patient.id]
-        index, reasons = choose_prior(result, [earlier for earlier, _ in known])
-        if index is None:
+        exams, reasons = self._earlier(result)
+        if not exams:
             return None, reasons
-        earlier, folder = known[index]
+        earlier, folder = exams[0]
         return PriorExam(earlier, load_imagery(folder / IMAGERY_FOLDER, earlier).region), reasons
+
+    def others_of(self, result: Result) -> list[OtherExam]:
+        """The patient's earlier exams beside the prior."""
+        return [OtherExam(exam, partial(_region, exam, folder)) for exam, folder in self._earlier(result)[0][1:]]

@@ -44,8 +44,10 @@ def as_measured(nodule: Nodule) -> Nodule:
 
 
 def own_track(nodule: Nodule, study_uid: str, change: Change = "baseline") -> Nodule:
-    """The nodule as first seen in this study."""
-    track_uid = derived_uid(f"{study_uid} {nodule.center_mm} {nodule.number}".encode())
+    """The nodule as first seen in this study. Its number may yet change, so that is no part of the UID."""
+    track_uid = derived_uid(f"{study_uid} {nodule.center_mm} {nodule.mean_hu}".encode())
+    if nodule.track_uid and not nodule.history:  # it is on its own track already
+        track_uid = nodule.track_uid
     kept = {} if "flags" in nodule.corrected else {"flags": [], "form": "nodule"}
     nodule = as_measured(nodule).changed(history=[], doubling_days=None, growth_check=None)
     return nodule.changed(track_uid=track_uid, change=change, **kept)

@@ -1,4 +1,4 @@
-"""The stages, in order. `lungscreen run` calls them in a row; the service runs each on its own queue."""
+"""What each stage does. `lungscreen run` calls them in a row; the service runs each on its own queue."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lungscreen.follow_up.comparing import PriorExam, compare
 from lungscreen.follow_up.identity import with_facts
+from lungscreen.follow_up.matching import OtherExam
 from lungscreen.guidelines.nodule_type import with_type
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.stage import add_guideline
@@ -19,6 +20,7 @@ from lungscreen.nodules.finding import DEFAULT_MIN_SCORE
 from lungscreen.nodules.imagery import Imagery
 from lungscreen.nodules.views import NoduleView
 from lungscreen.pipeline.preprocessing import preprocess
+from lungscreen.pipeline.stage_names import STAGES, Stage
 from lungscreen.radiomics.site import site_features
 from lungscreen.records import Nodule, Patient, Result
 from lungscreen.risk.scoring import add_risk
@@ -34,6 +36,7 @@ class Options:
     detector: Detector | None = None  # None is our own finder
     # For a result: the exam to compare with, and why any other was not used.
     prior_of: Callable[[Result], tuple[PriorExam | None, list[str]]] = lambda result: (None, [])
+    others_of: Callable[[Result], Sequence[OtherExam]] = lambda result: ()  # the earlier exams beside that one
 
 
 def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: Path | None = None) -> Result:
@@ -56,20 +59,46 @@ def add_attributes(result: Result, views: Mapping[int, NoduleView], backend: Bac
     return result.changed(nodules=nodules, models=also_used(result.models, used))
 
 
+@dataclass(frozen=True)
+class Resources:
+    """What the scoring stages draw on. A worker opens only what its own stage calls for."""
+
+    options: Options
+    views: Callable[[], Mapping[int, NoduleView]]
+    backend: Callable[[], Backend]
+
+
+# The stages that need no more of the scan than each nodule's view. A reader's edit runs them again.
+SCORING: Mapping[Stage, Callable[[Result, Resources], Result]] = {
+    Stage.RADIOMICS: lambda result, own: add_radiomics(result, own.views(), own.options.radiomics_parameters),
+    Stage.INFERENCE: lambda result, own: add_attributes(result, own.views(), own.backend(), own.options.policy),
+    Stage.LUNG_RADS: lambda result, own: add_guideline(result, own.options.policy),
+    Stage.RISK: lambda result, own: add_risk(result, own.backend()),
+}
+
+
+def score(
+    result: Result,
+    imagery: Imagery,
+    options: Options,
+    backend: Backend,
+    on_stage: Callable[[Stage], None] = lambda stage: None,
+) -> Result:
+    """Every stage between preprocessing and the report."""
+    resources = Resources(options, lambda: imagery.views, lambda: backend)
+    for stage in filter(SCORING.__contains__, STAGES):
+        on_stage(stage)
+        result = SCORING[stage](result, resources)
+    return result
+
+
 def analyse(
-    study: Study, options: Options, backend: Backend, on_stage: Callable[[str], None] = lambda stage: None
+    study: Study, options: Options, backend: Backend, on_stage: Callable[[Stage], None] = lambda stage: None
 ) -> tuple[Result, Imagery]:
     """Every stage between ingest and the report."""
-    on_stage("preprocessing")
+    on_stage(Stage.PREPROCESSING)
     result, imagery = preprocess(study, backend, options.given, options.min_score, detector=options.detector)
     result = with_facts(result, options.patients.get(result.patient.id or ""))
     prior, not_compared = options.prior_of(result)
-    result, imagery = compare(result, imagery, prior, backend, not_compared)
-    on_stage("radiomics")
-    result = add_radiomics(result, imagery.views, options.radiomics_parameters)
-    on_stage("inference")
-    result = add_attributes(result, imagery.views, backend, options.policy)
-    on_stage("lung_rads")
-    result = add_guideline(result, options.policy)
-    on_stage("risk")
-    return add_risk(result, backend), imagery
+    result, imagery = compare(result, imagery, prior, backend, not_compared, options.others_of(result))
+    return score(result, imagery, options, backend, on_stage), imagery

@@ -50,6 +50,7 @@ class Result(Record):
     risk: Risk | None = None
     nodules: list[Nodule] = []
     rejected: list[Nodule] = []
+    numbers_taken: list[int] = []  # by nodules in the patient's other exams
     comparison: Comparison | None = None
     not_compared: list[str] = []  # why an earlier CT on record was not used
     prior_awaited: bool = False  # one is known of and not here; it sets the flag, which a reader may clear

@@ -43,6 +43,7 @@ class Row:
     table: str
     line: int
     cells: Mapping[str, str]
+    unread: tuple[str, ...] = ()  # the table's columns that mean nothing to us
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.table}, line {self.line}: {problem}")
@@ -165,7 +166,9 @@ def _check_spelling(name: str, cells: Sequence[str], columns: Mapping[str, str])
             raise InputError(f"{name} has a column {cell[:40]!r}: name it {columns[close[0]]}, or remove it")
 
 
-def _rows(name: str, lines: Lines, header: Sequence[str | None], width: int, columns: Mapping[str, str]) -> list[Row]:
+def _rows(name: str, lines: Lines, titles: Sequence[str], columns: Mapping[str, str]) -> list[Row]:
+    header = [columns.get(normalise(title)) for title in titles]
+    unread = tuple(title.strip() for title in titles if title.strip() and normalise(title) not in columns)
     repeated = {column for column in header if column and header.count(column) > 1}
     if repeated:
         raise InputError(f"{name} has the column {min(repeated)} twice")
@@ -174,8 +177,8 @@ def _rows(name: str, lines: Lines, header: Sequence[str | None], width: int, col
         cells = [cell.strip() for cell in raw]
         if not any(cells):
             continue
-        row = Row(name, line, {column: cell for column, cell in zip(header, cells, strict=False) if column})
-        if any(cells[width:]):
+        row = Row(name, line, {column: cell for column, cell in zip(header, cells, strict=False) if column}, unread)
+        if any(cells[len(titles) :]):
             raise row.error("there are more cells than the header has columns; is a separator inside a value?")
         if not all(columns.get(normalise(cell)) == column for column, cell in row.cells.items()):
             rows.append(row)
@@ -200,7 +203,7 @@ def parse_table(
                 absent = [column for column in needed if not set(column.split(" or ")) & set(header)]
                 if not absent:
                     _check_spelling(name, cells, columns)
-                    return _rows(name, lines, header, len(cells), columns)
+                    return _rows(name, lines, cells, columns)
                 missing = min(missing, absent, key=len)
     except UnicodeDecodeError:
         raise InputError(f'{name} is not UTF-8 text: save it as "CSV UTF-8" or as xlsx') from None
