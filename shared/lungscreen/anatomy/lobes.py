@@ -57,6 +57,17 @@ def _expected_oblique(side: int, points: np.ndarray) -> Fissure:
     return Fissure.through(points, slope / widths, LOWER_LOBE_SHARE[side]).bent_to(points[order[on_sheet]])
 
 
+def _expected_horizontal(in_front: np.ndarray) -> Fissure:
+    share = MIDDLE_LOBE_SHARE / (1 - LOWER_LOBE_SHARE[RIGHT])
+    return replace(Fissure.through(in_front, HORIZONTAL_NORMAL, share), bend=HORIZONTAL_BEND)
+
+
+def _expected_fissures(side: int, points: np.ndarray) -> list[Fissure]:
+    oblique = _expected_oblique(side, points)
+    in_front = points[oblique.height(points) >= 0]
+    return [oblique, _expected_horizontal(in_front)] if side == RIGHT and len(in_front) else [oblique]
+
+
 def _horizontal(oblique: Fissure, points: np.ndarray, evidence: Image) -> list[Fissure]:
     """It ends at the oblique fissure, whose own evidence must not draw it."""
     in_front = points[oblique.height(points) >= 0]
@@ -68,8 +79,20 @@ def _horizontal(oblique: Fissure, points: np.ndarray, evidence: Image) -> list[F
     kept = likely[is_anterior & (oblique.height(places) > CLEAR_OF_OBLIQUE_MM)]
     values = np.zeros_like(evidence.values)
     values[*kept.T] = evidence.values[*kept.T]
-    expected = Fissure.through(in_front, HORIZONTAL_NORMAL, MIDDLE_LOBE_SHARE / (1 - LOWER_LOBE_SHARE[RIGHT]))
-    return [follow(replace(expected, bend=HORIZONTAL_BEND), in_front, Image(values, evidence.grid))]
+    return [follow(_expected_horizontal(in_front), in_front, Image(values, evidence.grid))]
+
+
+def _labels(side: int, fissures: list[Fissure], points: np.ndarray, doubt: tuple[int, int] = (0, 0)) -> np.ndarray:
+    """`doubt` moves the oblique and the horizontal fissure to one end of their uncertainty."""
+
+    def above(fissure: Fissure, direction: int) -> np.ndarray:
+        margin = np.where(fissure.evidence(points) >= SEEN, SEEN_DOUBT_MM, UNSEEN_DOUBT_MM) if direction else 0.0
+        return fissure.height(points) >= direction * margin
+
+    in_front, *above_middle = map(above, fissures, doubt)
+    if side == LEFT:
+        return np.where(in_front, LUL, LLL)
+    return np.where(in_front, np.where(above_middle[0], RUL, RML) if above_middle else RUL, RLL)
 
 
 class Lobes:
@@ -88,10 +111,13 @@ class Lobes:
     def of(cls, sides: Image, windowed: Image, backend: Backend) -> "Lobes":
         return cls(sides, windowed, partial(backend.infer, "fissures"))
 
+    def _sample(self, side: int, count: int) -> np.ndarray:
+        return self.points[side][:: max(len(self.points[side]) // count, 1)]
+
     def fissures(self, side: int) -> list[Fissure]:
         """The oblique one, and on the right the horizontal one too."""
         if side not in self._fissures:
-            points = self.points[side][:: max(len(self.points[side]) // 20_000, 1)]
+            points = self._sample(side, 20_000)
             evidence = self._evidence(side)
             oblique = follow(_expected_oblique(side, points), points, evidence)
             self._fissures[side] = [oblique, *(_horizontal(oblique, points, evidence) if side == RIGHT else ())]
@@ -108,22 +134,16 @@ class Lobes:
         heat_map = predict_heat_map(windowed, Image(interior.values & bool(has_vessels), interior.grid), self._network)
         return Image(np.sqrt(sigmoid(heat_map.values)), heat_map.grid)
 
-    def _labels(self, side: int, points: np.ndarray, doubt: tuple[int, int] = (0, 0)) -> np.ndarray:
-        """`doubt` moves the oblique and the horizontal fissure to one end of their uncertainty."""
-
-        def above(fissure: Fissure, direction: int) -> np.ndarray:
-            margin = np.where(fissure.evidence(points) >= SEEN, SEEN_DOUBT_MM, UNSEEN_DOUBT_MM) if direction else 0.0
-            return fissure.height(points) >= direction * margin
-
-        in_front, *above_middle = map(above, self.fissures(side), doubt)
-        if side == LEFT:
-            return np.where(in_front, LUL, LLL)
-        return np.where(in_front, np.where(above_middle[0], RUL, RML) if above_middle else RUL, RLL)
+    def labels_at(self, side: int, points: np.ndarray, seek: bool = True) -> np.ndarray:
+        """Without `seek`, fissures that have not yet been sought are taken to lie where anatomy expects them."""
+        if seek or side in self._fissures:
+            return _labels(side, self.fissures(side), points)
+        return _labels(side, _expected_fissures(side, self._sample(side, 5000)), points)
 
     def label_map(self) -> Image:
         labels = np.zeros(self.sides.grid.shape, np.uint8)
         for side in self.points:
-            labels[self.sides.values == side] = self._labels(side, self.points[side])
+            labels[self.sides.values == side] = self.labels_at(side, self.points[side])
         return Image(labels, self.sides.grid)
 
     def nearest_side(self, point_mm: ArrayLike) -> tuple[int, float]:
@@ -139,7 +159,9 @@ class Lobes:
         side = self.nearest_side(point_mm)[0]
         point = np.array([point_mm], float)
         doubts = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
-        lobe, *others = dict.fromkeys(LOBES[self._labels(side, point, doubt)[0] - 1] for doubt in doubts)
+        lobe, *others = dict.fromkeys(
+            LOBES[_labels(side, self.fissures(side), point, doubt)[0] - 1] for doubt in doubts
+        )
         location: Location = "lingula" if lobe == "LUL" and point[0, 2] < self._hilum_z else lobe
         return Place(SIDE_NAMES[side], lobe, others[0] if others else None, location)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from lungscreen.chest_findings.slabs import slabs_of
+from lungscreen.chest_findings.slabs import slabs_of, smoothed
 from lungscreen.errors import InputError
 from lungscreen.imaging.volume import Box, Grid, Image, Point, Volume, as_point
 from lungscreen.records import CalciumLesion
@@ -18,13 +18,6 @@ CLICK_FIELD_MM = 140.0
 
 IN_PLANE = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
 IN_SPACE = IN_PLANE | ndimage.generate_binary_structure(3, 1)
-
-
-def smoothed(slabs: Image, smoothing_mm: float) -> Image:
-    if not smoothing_mm:
-        return slabs
-    sigma = [smoothing_mm / step for step in slabs.grid.spacing_mm[1::-1]]
-    return Image(ndimage.gaussian_filter(slabs.values, sigma, axes=(1, 2), truncate=2.5), slabs.grid)
 
 
 def label_lesions(slabs: Image) -> np.ndarray:

@@ -27,7 +27,7 @@ class ChestMeasurer:
         self.volume = whole or region.volume
 
     @cached_property
-    def _lobes(self) -> Lobes:
+    def lobes(self) -> Lobes:
         return Lobes.of(self.region.sides, self.region.windowed, self._backend)
 
     @cached_property
@@ -37,7 +37,7 @@ class ChestMeasurer:
     def check_in_lungs(self, point_mm: ArrayLike, label: str) -> None:
         if not self.volume.grid.contains(point_mm):
             raise RefusedError(f"{label} lies outside the scan; positions are patient LPS in mm")
-        if self._lobes.nearest_side(point_mm)[1] > MAX_MM_FROM_LUNG:
+        if self.lobes.nearest_side(point_mm)[1] > MAX_MM_FROM_LUNG:
             raise RefusedError(f"{label} lies over {MAX_MM_FROM_LUNG:.0f} mm from the lungs")
 
     def _share_in_lungs(self, outline: Image) -> float:
@@ -46,7 +46,7 @@ class ChestMeasurer:
     def measure(self, outline: Image, source: Source, score: float | None = None) -> tuple[Nodule, NoduleView]:
         view = NoduleView.cut(self.volume, outline)
         nodule = measure_nodule(view, source, self._backend)
-        place = self._lobes.place(nodule.center_mm)
+        place = self.lobes.place(nodule.center_mm)
         height_mm = outline.grid.cropped(bounding_box(outline.values >= 0.5)).extent_mm[2]
         placed = nodule.changed(
             score=score and round(score, 4),

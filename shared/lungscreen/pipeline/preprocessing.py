@@ -7,6 +7,7 @@ import numpy as np
 from lungscreen.anatomy.airless import airless_parts
 from lungscreen.anatomy.chest import Chest, load_chest
 from lungscreen.anatomy.sides import LEFT, RIGHT
+from lungscreen.chest_findings.measuring import add_chest_findings
 from lungscreen.follow_up.tracks import own_track
 from lungscreen.imaging.studies import Study
 from lungscreen.imaging.volume import as_point
@@ -80,4 +81,5 @@ def preprocess(
         models=backend.versions("anatomy", "fissures") | used,
         software=f"lungscreen {VERSION}",
     )
+    result = add_chest_findings(result, measurer.region.volume, chest.lungs.anatomy.organs, measurer.lobes)
     return result, Imagery(measurer.region, {number: view for number, (_, view) in enumerate(measured, 1)})
