@@ -12,6 +12,7 @@ from lungscreen.anatomy.lobes import lobes_of_mask
 from lungscreen.anatomy.lungs import find_lungs
 from lungscreen.anatomy.segmentation import segment_anatomy
 from lungscreen.anatomy.sides import VOXEL_MM
+from lungscreen.chest_findings.heart import Heart
 from lungscreen.errors import InputError, RefusedError
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.stage import add_guideline
@@ -28,7 +29,7 @@ from lungscreen.nodules.in_chest import ChestMeasurer
 from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.views import NoduleView
 from lungscreen.pipeline.stages import Options, add_attributes, add_radiomics, analyse
-from lungscreen.records import Candidate, Nodule, Result
+from lungscreen.records import Candidate, Nodule, Result, Technique
 from lungscreen.risk.scoring import add_brock
 
 MIN_CHEST_WIDTH_MM = 150
@@ -103,11 +104,15 @@ def assess_nodule(volume: Volume, center_mm: ArrayLike, backend: Backend | None 
         raise InputError(f"the point {as_point(center_mm)} lies outside the volume; positions are (x, y, z) in mm")
     backend = backend or _default_backend()
     outline = outline_nodule(volume, center_mm, backend)
+    technique = Technique()
     if chest := _chest_in(volume, backend):
+        if heart := Heart.find(chest.lungs.anatomy.organs, chest.lungs.sides):
+            technique = Technique(aorta_hu=heart.aorta_hu(volume))
         nodule, view = ChestMeasurer(Region.cut(volume, chest.lungs.sides), backend, volume).measure(outline, "point")
     else:
         view = NoduleView.cut(volume, outline)
         nodule = measure_nodule(view, "point", backend)
-    result, views = Result(study_uid="", nodules=[nodule]), {nodule.number: view}
+    result = Result(study_uid="", technique=technique, nodules=[nodule])
+    views = {nodule.number: view}
     result = add_brock(add_guideline(add_attributes(add_radiomics(result, views), views, backend, Policy()), Policy()))
     return AssessedNodule(**dict(result.nodules[0]), mask=view.mask(volume.grid))

@@ -1,4 +1,4 @@
-"""The findings that only the reader assesses. Sizes and advice follow the ACR's guide to incidental findings."""
+"""The findings that only the reader assesses. docs/chest-findings.md has the limits of their advice."""
 
 from lungscreen.chest_findings.kind import Grade, Kind, Quantity, snomed
 
