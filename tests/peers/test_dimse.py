@@ -121,4 +121,4 @@ def test_a_move_that_dcmtk_ends_with_b000_goes_on_with_the_images_that_came(tmp_
         with Process(tmp_path / "log", ["receiver", "--data", runtime.data], site=site, redis_url=redis.url):
             wait_for(lambda: not runtime.queues.problems(["receiver"]), "the receiver")
             assert under_lease(runtime.database, job, handle(runtime, job)).stage == "ingest"
-    assert len(list(runtime.store.keys())) == 3
+    assert len(list(runtime.store.study_keys())) == 3

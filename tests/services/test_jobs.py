@@ -9,6 +9,7 @@ from sqlalchemy import delete, exc, update
 
 from lungscreen.errors import SetupError
 from lungscreen.records import Result
+from lungscreen_services.platform.database import access_schema, installation  # noqa: F401
 from lungscreen_services.platform.database.engine import Database
 from lungscreen_services.platform.database.schema import AuditEntry, Base, StudyRow, new_id
 from lungscreen_services.platform.observability.audit import audit

@@ -15,6 +15,7 @@ def _runtime(arguments: Namespace) -> Runtime:
     configure_logging()
     runtime = Runtime(arguments.data, load_settings())
     _ = runtime.queues, runtime.store, runtime.metrics, patiently(lambda: runtime.database)
+    runtime.store.refuse_mismatch()
     return runtime
 
 

@@ -24,6 +24,8 @@ from lungscreen_services.platform.config.site import load_site
 from lungscreen_services.platform.context import open_database
 from lungscreen_services.platform.observability.logs import configure_logging
 from lungscreen_services.platform.queue.stages import FETCH, QUEUES, STAGES
+from lungscreen_services.platform.storage.pairing import PairedStore
+from lungscreen_services.platform.storage.places import open_store
 
 LOOPBACK = "127.0.0.1"
 FALSE_STARTS = 3
@@ -80,6 +82,7 @@ def serve(arguments: Namespace) -> None:
     settings, data = load_settings(), arguments.data.resolve()
     site, database = load_site(settings.site), open_database(data, settings)
     database.migrate()
+    PairedStore(open_store(data, settings), lambda: database).refuse_mismatch()
     database.engine.dispose()
     lock = (data / "serve.lock").open("w")
     try:

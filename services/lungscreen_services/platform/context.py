@@ -15,7 +15,8 @@ from lungscreen_services.platform.database.schema import StudyRow
 from lungscreen_services.platform.observability.metrics import Metrics
 from lungscreen_services.platform.queue.queues import Queues
 from lungscreen_services.platform.queue.stages import STAGES
-from lungscreen_services.platform.storage.store import FolderStore, Store
+from lungscreen_services.platform.storage.pairing import PairedStore
+from lungscreen_services.platform.storage.places import open_store
 from lungscreen_services.workflow.study_files import StudyFiles
 
 
@@ -40,12 +41,8 @@ class Runtime:
         return self._database
 
     @cached_property
-    def store(self) -> Store:
-        if self.settings.s3_url is None:
-            return FolderStore(self.data / "studies", self.data / "scratch")
-        from lungscreen_services.platform.storage.bucket import BucketStore
-
-        return BucketStore(self.settings, self.data / "scratch")
+    def store(self) -> PairedStore:
+        return PairedStore(open_store(self.data, self.settings), lambda: self.database)
 
     @cached_property
     def metrics(self) -> Metrics:

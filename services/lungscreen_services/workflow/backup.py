@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 from lungscreen.errors import InputError
 from lungscreen.files import replacing
 from lungscreen_services.platform.context import Runtime, open_database
+from lungscreen_services.platform.database import access_schema  # noqa: F401
 from lungscreen_services.platform.database.engine import Database
 from lungscreen_services.platform.database.schema import Base
 from lungscreen_services.platform.observability.audit import audit
@@ -46,11 +47,11 @@ def back_up(runtime: Runtime, actor: str, target: Path) -> int:
         with runtime.database.read() as session:
             revision = session.scalar(text("SELECT version_num FROM alembic_version"))
             _add_json(archive, MANIFEST, {"format": 1, "revision": revision})
-            for table in Base.metadata.sorted_tables:
+            for table in (table for table in Base.metadata.sorted_tables if table.name != "installation"):
                 rows = session.execute(select(table).execution_options(yield_per=ROWS_A_MEMBER)).mappings()
                 for number, chunk in enumerate(rows.partitions()):
                     _add_json(archive, f"tables/{table.name}/{number}.json", list(map(dict, chunk)))
-        for prefix, _ in itertools.groupby(runtime.store.keys(), lambda file: "/".join(file[0].split("/")[:2])):
+        for prefix, _ in itertools.groupby(runtime.store.study_keys(), lambda key: "/".join(key.split("/")[:2])):
             with runtime.store.reading(prefix) as folder:
                 for name, file in _open_each(folder):
                     _add(archive, f"files/{prefix}/{name}", file, file.seek(0, 2) - file.seek(0))
@@ -83,7 +84,7 @@ def _tables_at(database: Database, revision: str) -> MetaData:
     """The schema as it was when the backup was made, and empty."""
     tables = MetaData()
     with database.read() as session:
-        names = set(inspect(session.connection()).get_table_names()) & set(Base.metadata.tables)
+        names = set(inspect(session.connection()).get_table_names()) & set(Base.metadata.tables) - {"installation"}
         if any(session.scalar(select(text("1")).select_from(Base.metadata.tables[name]).limit(1)) for name in names):
             raise InputError("the database already holds data: restore into a new one")
     database.migrate(revision)
@@ -101,6 +102,7 @@ def restore(runtime: Runtime, actor: str, source: Path) -> int:
             if name != MANIFEST or not stream:
                 raise InputError(f"{source} is not a lungscreen backup")
             tables = _tables_at(database, json.load(stream)["revision"]).tables
+            runtime.store.check()
             with database.write() as session:
                 if database.file is None:  # the files may take hours
                     session.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))

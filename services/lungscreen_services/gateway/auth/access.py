@@ -14,8 +14,8 @@ from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBea
 from sqlalchemy import select
 
 from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.access_schema import Token, User
 from lungscreen_services.platform.database.engine import Database
-from lungscreen_services.platform.database.schema import Token, User
 
 Role = Literal["reader", "coordinator", "administrator"]
 # Reading and signing are a person's work, so no key has `reader`.

@@ -15,7 +15,7 @@ from sqlalchemy import delete, select
 from lungscreen.records import Record
 from lungscreen_services.gateway.auth.access import COOKIE, Administrator, Anyone, Role, Service, sha256
 from lungscreen_services.gateway.routes.trail import record
-from lungscreen_services.platform.database.schema import Token, User
+from lungscreen_services.platform.database.access_schema import Token, User
 from lungscreen_services.platform.observability.audit import audit
 
 FREE_ATTEMPTS = 5

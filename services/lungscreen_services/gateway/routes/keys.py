@@ -9,7 +9,7 @@ from sqlalchemy import select
 from lungscreen.records import Record
 from lungscreen_services.gateway.auth.access import KEY_HOLDER, Administrator, Scope, Service, sha256
 from lungscreen_services.gateway.routes.accounts import Name
-from lungscreen_services.platform.database.schema import Token
+from lungscreen_services.platform.database.access_schema import Token
 from lungscreen_services.platform.observability.audit import audit
 
 router = APIRouter(prefix="/v1/keys", tags=["accounts"])

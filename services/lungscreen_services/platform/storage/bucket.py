@@ -38,6 +38,8 @@ def _each(task: Callable[[Any], object], items: Iterable[Any]) -> None:
 
 
 class BucketStore(Store):
+    trusted_seconds = 5.0  # a look is a request, and a missing bucket refuses writes by itself
+
     def __init__(self, settings: Settings, scratch: Path) -> None:
         super().__init__(scratch)
         endpoint, _, self._bucket = str(settings.s3_url).rstrip("/").rpartition("/")
@@ -93,7 +95,3 @@ class BucketStore(Store):
     def delete(self, key: str) -> None:
         keys = [under for under, _ in self.keys(key)] or [key]
         _each(lambda each: self._client.delete_object(Bucket=self._bucket, Key=each), keys)
-
-    def check(self) -> None:
-        with _outages():
-            self._client.list_objects_v2(Bucket=self._bucket, MaxKeys=1)

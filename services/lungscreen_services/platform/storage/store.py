@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -13,6 +14,7 @@ from pathlib import Path
 from lungscreen.files import sync, write_file
 
 UNLOCKED_FOR_SECONDS = 5
+STUDY_KEY = re.compile(r"[0-9a-f]{2}/(?P<folder>[0-9a-f]{32})(/(?!\.\.?(/|$))[^/\0]+)+")
 
 
 def study_key(study_id: str, *parts: object) -> str:
@@ -24,14 +26,16 @@ def files_in(folder: Path) -> dict[str, Path]:
 
 
 class Store(ABC):
+    trusted_seconds = 0.0  # how long one look at the store's identity holds for the writes that follow
+
     def __init__(self, scratch: Path) -> None:
         scratch.mkdir(parents=True, exist_ok=True)
-        self._scratch = scratch
+        self.scratch_root = scratch
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A private folder on the data disk. It is locked while in use, so that a dead process's can be told."""
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+        with tempfile.TemporaryDirectory(dir=self.scratch_root) as folder:
             descriptor = os.open(folder, os.O_RDONLY)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_SH)
@@ -40,7 +44,7 @@ class Store(ABC):
                 os.close(descriptor)
 
     def clear_scratch(self) -> None:
-        for folder in self._scratch.iterdir():
+        for folder in self.scratch_root.iterdir():
             with suppress(OSError):
                 descriptor = os.open(folder, os.O_RDONLY)
                 try:
@@ -51,7 +55,7 @@ class Store(ABC):
                     os.close(descriptor)
 
     def free_bytes(self) -> int:
-        return shutil.disk_usage(self._scratch).free
+        return shutil.disk_usage(self.scratch_root).free
 
     @contextmanager
     def writing(self, prefix: str) -> Iterator[Path]:
@@ -83,18 +87,26 @@ class Store(ABC):
     def delete(self, key: str) -> None:
         """A file, or all under a prefix."""
 
-    @abstractmethod
-    def check(self) -> None: ...
+    def study_keys(self) -> Iterator[str]:
+        """Without what others have put beside them, such as `lost+found`."""
+        return (key for key, _ in self.keys() if STUDY_KEY.fullmatch(key))
+
+
+def _raise_unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise error
 
 
 class FolderStore(Store):
     def __init__(self, root: Path, scratch: Path) -> None:
         super().__init__(scratch)
-        root.mkdir(exist_ok=True)
         self._root = root
 
     def free_bytes(self) -> int:
-        return min(super().free_bytes(), shutil.disk_usage(self._root).free)
+        try:
+            return min(super().free_bytes(), shutil.disk_usage(self._root).free)
+        except OSError:  # a missing store is reported as that, not as a full one
+            return super().free_bytes()
 
     def _sync_folders(self, files: list[Path]) -> None:
         for folder in {folder for file in files for folder in file.relative_to(self._root).parents}:
@@ -126,7 +138,8 @@ class FolderStore(Store):
             return stream.read(size)
 
     def keys(self, prefix: str = "") -> Iterator[tuple[str, float]]:
-        for folder, _, names in os.walk(self._root / prefix):
+        for folder, children, names in os.walk(self._root / prefix, onerror=_raise_unless_gone):
+            children[:] = sorted(set(children) - {"lost+found"})
             for path in (Path(folder, name) for name in names):
                 with suppress(FileNotFoundError):
                     yield path.relative_to(self._root).as_posix(), path.stat().st_mtime
@@ -135,6 +148,3 @@ class FolderStore(Store):
         path = self._root / key
         with suppress(FileNotFoundError):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-    def check(self) -> None:
-        self._root.stat()
