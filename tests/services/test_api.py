@@ -17,6 +17,7 @@ from tests.support.scans import save, small_series
 from tests.support.servers import COMMAND, KEY, PASSWORD, Service, zipped
 
 OPEN = {("get", "/healthz"), ("get", "/readyz"), ("post", "/v1/session")}
+OPEN |= {("get", f"/v1/session/{path}") for path in ("options", "provider", "provider/callback")}
 
 
 def counts(service, name, label):

@@ -17,9 +17,9 @@ def test_schemathesis_finds_no_server_error_and_no_hang(postgres, tmp_path):
         token = service.log_in("all", "reader", "coordinator", "administrator").headers["Authorization"]
         (tmp_path / "schemathesis.toml").write_text(f'[parameters]\nstudy_id = "{study_id}"\nbatch_id = "{batch_id}"\n')
         options = ["--checks=not_a_server_error", "--phases=coverage,fuzzing", "--max-examples=12", "--seed=1"]
-        # Two of these would end its own log-in, and it cannot write the third's body, which is damaged by hand below.
+        # Three of these would end its own access, and it cannot write the last's body, which is damaged by hand below.
         options += [
-            "--exclude-operation-id-regex=^(log_out|change_user|store_instances)",
+            "--exclude-operation-id-regex=^(log_out|change_user|withdraw_role|store_instances)",
             "--request-timeout=30",
             "--no-color",
         ]

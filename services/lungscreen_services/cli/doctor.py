@@ -139,7 +139,7 @@ def _checks(arguments: Namespace) -> Iterator[Check]:
     yield "Redis", partial(_redis, settings), "Install or start Redis, or correct LUNGSCREEN_REDIS_URL."
     if settings.oidc_issuer:
         mend = "Correct LUNGSCREEN_OIDC_ISSUER; for a private CA, set SSL_CERT_FILE."
-        yield "Identity provider", IdentityProvider(settings).fetch_keys, mend
+        yield "Identity provider", IdentityProvider(settings).discover, mend
     yield "Site file", partial(load_site, settings.site), "Correct it; docs/hospital.md has every entry."
     yield from _site_checks(load_site(settings.site))
     if arguments.data:

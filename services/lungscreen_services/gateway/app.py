@@ -27,20 +27,18 @@ from lungscreen_services.gateway.routes import (
     patients,
     programme,
     reading,
+    sessions,
     stow,
     studies,
     trail,
 )
+from lungscreen_services.gateway.validation import FieldError, explain_fields
 from lungscreen_services.platform.context import QueueFullError, Runtime
 
 FAILED_LOGINS_A_MINUTE = 30
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        # Without the values, which FastAPI would echo: they may be passwords.
-        problems = (f"{'.'.join(map(str, problem['loc'][1:]))}: {problem['msg']}" for problem in error.errors())
-        return JSONResponse({"detail": "; ".join(problems).encode(errors="replace").decode()}, 422)
     if isinstance(error, InputError | ClientDisconnect):
         return JSONResponse({"detail": str(error)}, 422)
     if isinstance(error, OSError) and error.errno not in (errno.ENOSPC, errno.EDQUOT):
@@ -63,10 +61,12 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.login_limit = RateLimit(FAILED_LOGINS_A_MINUTE, "failed log-ins")
     app.state.identity_provider = IdentityProvider(runtime.settings) if runtime.settings.oidc_issuer else None
     clinical = (studies, downloads, batches, stow, reading, images, patients, programme, exports)
-    for module in (*clinical, deliveries, accounts, keys, trail, operations):
+    for module in (*clinical, deliveries, sessions, accounts, keys, trail, operations):
         app.include_router(module.router)
-    for kind in (LungscreenError, RequestValidationError, ClientDisconnect, OSError):
+    for kind in (LungscreenError, ClientDisconnect, OSError):
         app.add_exception_handler(kind, _explain)
+    for invalid in (RequestValidationError, FieldError):
+        app.add_exception_handler(invalid, explain_fields)
     answers = runtime.metrics.requests
     app.add_middleware(Guards, runtime.settings.max_upload_mb, lambda status: answers.labels(status).inc())
     add_pages(app)

@@ -13,11 +13,14 @@ class RateLimit:
     """A bucket for each caller, that holds a minute's allowance and refills evenly."""
 
     def __init__(self, per_minute: int, what: str) -> None:
-        self._per_minute, self._what, self._lock = per_minute, what, threading.Lock()
+        self._per_minute = per_minute
+        self._what = what
+        self._lock = threading.Lock()
         self._full_at: dict[str, float] = {}
 
     def take(self, caller: str) -> None:
-        moment, cost = time.monotonic(), 60 / self._per_minute
+        moment = time.monotonic()
+        cost = 60 / self._per_minute
         with self._lock:
             full_at = max(self._full_at.get(caller, 0.0), moment) + cost
             if (wait := full_at - moment - 60) > 1e-6:

@@ -1,42 +1,26 @@
-"""Log-ins and users."""
+"""People's accounts, as an administrator keeps them."""
 
-import secrets
-import threading
-import time
-from functools import cache
+from collections.abc import Collection
 from typing import Annotated
 
-from argon2 import PasswordHasher
-from argon2.exceptions import VerificationError
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException
 from pydantic import Field, StringConstraints
-from sqlalchemy import delete, select
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from lungscreen.records import Record
-from lungscreen_services.gateway.auth.access import COOKIE, Administrator, Anyone, Role, Service, sha256
-from lungscreen_services.gateway.routes.trail import record
-from lungscreen_services.platform.database.access_schema import Token, User
+from lungscreen_services.gateway.auth.access import ROLES, Administrator, Caller, Role, Service
+from lungscreen_services.gateway.auth.logins import end_logins_of
+from lungscreen_services.gateway.auth.passwords import hash_password, unlock
+from lungscreen_services.gateway.validation import FieldError
+from lungscreen_services.platform.database.access_schema import User
+from lungscreen_services.platform.database.installation import lock_installation
 from lungscreen_services.platform.observability.audit import audit
 
-FREE_ATTEMPTS = 5
-LOCK_SECONDS = 60
-router = APIRouter(prefix="/v1", tags=["accounts"])
-hasher = PasswordHasher()
-_hashing = threading.Semaphore(2)  # each hash takes 64 MiB
+router = APIRouter(prefix="/v1/users", tags=["accounts"])
 Username = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1, max_length=100)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Password = Annotated[str, Field(min_length=10, max_length=500)]
-
-
-class Login(Record):
-    username: Username
-    password: str = Field(max_length=500)
-
-
-class Identity(Record):
-    name: str
-    roles: list[str]
-    token: str | None = None  # a log-in's, for use as a bearer token
 
 
 class NewUser(Record):
@@ -47,7 +31,7 @@ class NewUser(Record):
 
 
 class UserChange(Record):
-    """No roles closes the account. Any change ends the user's log-ins."""
+    """No roles closes the account. Any change ends the user's log-ins, except the one that makes it."""
 
     password: Password | None = None
     roles: list[Role] | None = None
@@ -58,87 +42,89 @@ class Account(Record):
     username: str
     name: str
     roles: list[str]
+    closed: bool
 
 
-@cache
-def _nobodys_hash() -> str:
-    """Checked for unknown names, so that the time taken does not tell which names exist."""
-    return hasher.hash(secrets.token_hex())
+def _account(user: User) -> Account:
+    return Account(id=user.id, username=user.username, name=user.name, roles=user.roles, closed=not user.roles)
 
 
-@router.post("/session")
-def log_in(login: Login, request: Request, response: Response, runtime: Service) -> Identity:
-    address = request.client.host if request.client else ""
-    request.app.state.login_limit.take(address)
-    # The attempt is counted before it is checked, so that guesses sent at once cannot slip past the limit.
-    with runtime.database.write() as session:
-        user = session.scalar(select(User).filter_by(username=login.username))
-        if user and user.locked_until > time.time():
-            raise HTTPException(429, "too many failed log-ins: wait a minute", {"Retry-After": str(LOCK_SECONDS)})
-        if user:
-            user.failed_logins += 1
-            user.locked_until = time.time() + LOCK_SECONDS if user.failed_logins >= FREE_ATTEMPTS else 0
-    try:
-        with _hashing:
-            hasher.verify(user.password_hash if user and user.roles else _nobodys_hash(), login.password)
-    except (VerificationError, UnicodeError):
-        if user:  # an unknown name may be a password that was typed in the wrong field
-            record(runtime, user.username, "failed log-in")
-        raise HTTPException(401, "the user name or password is wrong") from None
-    assert user is not None
-    request.app.state.login_limit.give_back(address)
-    token, seconds = secrets.token_urlsafe(32), runtime.settings.session_hours * 3600
-    with runtime.database.write() as session:
-        stored = session.get_one(User, user.id)
-        stored.failed_logins, stored.locked_until = 0, 0
-        session.execute(delete(Token).where(Token.expires_at < time.time()))
-        session.add(Token(sha256=sha256(token), user_id=user.id, expires_at=time.time() + seconds))
-        audit(session, user.username, "log-in")
-    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=request.url.scheme == "https")
-    return Identity(name=user.name, roles=user.roles, token=token)
+def _locked_user(session: Session, user_id: str) -> User:
+    lock_installation(session)
+    user = session.get(User, user_id, with_for_update=True)
+    if user is None:
+        raise HTTPException(404, "there is no such user")
+    return user
 
 
-@router.get("/session")
-def who_am_i(caller: Anyone) -> Identity:
-    return Identity(name=caller.name, roles=list(caller.roles))
+def _has_administrator(session: Session) -> bool:
+    return any("administrator" in roles for roles in session.scalars(select(User.roles)))
 
 
-@router.delete("/session", status_code=204)
-def log_out(caller: Anyone, response: Response, runtime: Service) -> None:
-    with runtime.database.write() as session:
-        session.execute(delete(Token).filter_by(sha256=caller.session_sha256))
-    response.delete_cookie(COOKIE)
+def _set_roles(session: Session, caller: Caller, user: User, roles: Collection[str]) -> None:
+    user.roles = [role for role in ROLES if role in roles]
+    # A key, or one of the identity provider's administrators, is still one afterwards.
+    if caller.user_id and not _has_administrator(session):
+        raise FieldError("roles", "This is the last administrator: give someone else the role first", 409)
+    if not user.roles:
+        end_logins_of(session, user.id)
 
 
-@router.get("/users")
+def _record_change(session: Session, caller: Caller, user: User) -> None:
+    audit(session, caller.username, "change user", detail=f"{user.username}: {', '.join(user.roles) or 'closed'}")
+
+
+@router.get("")
 def list_users(_: Administrator, runtime: Service) -> list[Account]:
     with runtime.database.read() as session:
-        return [
-            Account.model_validate(user, from_attributes=True)
-            for user in session.scalars(select(User).order_by(User.name))
-        ]
+        return [_account(user) for user in session.scalars(select(User).order_by(User.name))]
 
 
-@router.post("/users", status_code=201)
+@router.post("", status_code=201)
 def add_user(new: NewUser, caller: Administrator, runtime: Service) -> Account:
-    user = User(username=new.username, name=new.name, roles=new.roles, password_hash=hasher.hash(new.password))
+    user = User(username=new.username, name=new.name, roles=new.roles, password_hash=hash_password(new.password))
     with runtime.database.write() as session:
+        lock_installation(session)
         if session.scalar(select(User).filter_by(username=new.username)):
-            raise HTTPException(409, "that user name is taken")
+            raise FieldError("username", "That user name is taken", 409)
         session.add(user)
         audit(session, caller.username, "add user", detail=f"{user.username}: {', '.join(user.roles)}")
-    return Account.model_validate(user, from_attributes=True)
+    return _account(user)
 
 
-@router.patch("/users/{user_id}")
+@router.patch("/{user_id}")
 def change_user(user_id: str, change: UserChange, caller: Administrator, runtime: Service) -> Account:
-    password_hash = change.password and hasher.hash(change.password)
+    password_hash = change.password and hash_password(change.password)
     with runtime.database.write() as session:
-        user = session.get(User, user_id)
-        if user is None:
-            raise HTTPException(404, "there is no such user")
-        user.roles = user.roles if change.roles is None else list(change.roles)
-        user.password_hash, user.failed_logins, user.locked_until = password_hash or user.password_hash, 0, 0
-        session.execute(delete(Token).filter_by(user_id=user_id))
-        audit(session, caller.username, "change user", detail=f"{user.username}: {', '.join(user.roles)}")
-    return Account.model_validate(user, from_attributes=True)
+        user = _locked_user(session, user_id)
+        if change.roles is not None:
+            _set_roles(session, caller, user, change.roles)
+        if password_hash:
+            user.password_hash = password_hash
+            audit(session, caller.username, "change password", detail=user.username)
+        unlock(user)
+        end_logins_of(session, user.id, caller.session_sha256)
+        _record_change(session, caller, user)
+    return _account(user)
+
+
+@router.put("/{user_id}/roles/{role}")
+def grant_role(user_id: str, role: Role, caller: Administrator, runtime: Service) -> Account:
+    """Leaves the other roles as they are, and opens a closed account."""
+    with runtime.database.write() as session:
+        user = _locked_user(session, user_id)
+        if role not in user.roles:
+            _set_roles(session, caller, user, {*user.roles, role})
+            _record_change(session, caller, user)
+    return _account(user)
+
+
+@router.delete("/{user_id}/roles/{role}")
+def withdraw_role(user_id: str, role: Role, caller: Administrator, runtime: Service) -> Account:
+    """Holds from the user's next request. Without a role, the account is closed."""
+    with runtime.database.write() as session:
+        user = _locked_user(session, user_id)
+        if role in user.roles:
+            _set_roles(session, caller, user, set(user.roles) - {role})
+            _record_change(session, caller, user)
+    return _account(user)

@@ -7,9 +7,20 @@ from pydantic import Field
 from sqlalchemy import select
 
 from lungscreen.records import Record
-from lungscreen_services.gateway.auth.access import KEY_HOLDER, Administrator, Scope, Service, sha256
+from lungscreen_services.gateway.auth.access import (
+    FIRST_KEY,
+    KEY_HOLDER,
+    Administrator,
+    Scope,
+    Service,
+    sha256,
+    variable_sha256,
+)
 from lungscreen_services.gateway.routes.accounts import Name
+from lungscreen_services.gateway.validation import FieldError
+from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.access_schema import Token
+from lungscreen_services.platform.database.installation import lock_installation
 from lungscreen_services.platform.observability.audit import audit
 
 router = APIRouter(prefix="/v1/keys", tags=["accounts"])
@@ -25,18 +36,25 @@ class Key(Record):
     name: str
     scopes: list[str]
     revoked: bool
+    replaced: bool  # the first key does not work while LUNGSCREEN_API_KEY holds another
     key: str | None = None  # shown once
 
 
-def _shown(token: Token) -> Key:
-    name, scopes = token.name or "First key", token.scopes or list(KEY_HOLDER.roles)
-    return Key(id=sha256(token.sha256)[:16], name=name, scopes=scopes, revoked=token.expires_at is not None)
+def _shown(token: Token, runtime: Runtime) -> Key:
+    return Key(
+        id=sha256(token.sha256)[:16],
+        name=token.name or FIRST_KEY,
+        scopes=token.scopes or list(KEY_HOLDER.roles),
+        revoked=token.expires_at is not None,
+        replaced=token.name is None and variable_sha256(runtime) not in (None, token.sha256),
+    )
 
 
 @router.get("")
 def list_keys(_: Administrator, runtime: Service) -> list[Key]:
     with runtime.database.read() as session:
-        return list(map(_shown, session.scalars(select(Token).filter_by(user_id=None).order_by(Token.name))))
+        tokens = session.scalars(select(Token).filter_by(user_id=None).order_by(Token.name))
+        return [_shown(token, runtime) for token in tokens]
 
 
 @router.post("", status_code=201)
@@ -44,19 +62,22 @@ def add_key(new: NewKey, caller: Administrator, runtime: Service) -> Key:
     key = secrets.token_urlsafe(32)
     token = Token(sha256=sha256(key), name=new.name, scopes=new.scopes)
     with runtime.database.write() as session:
-        if session.scalar(select(Token).filter_by(name=new.name)):
-            raise HTTPException(409, "a key has had that name, and the audit trail must tell them apart")
+        lock_installation(session)
+        if new.name == FIRST_KEY or session.scalar(select(Token).filter_by(name=new.name)):
+            raise FieldError("name", "A key has had that name, and the audit trail must tell them apart", 409)
         session.add(token)
         audit(session, caller.username, "add key", detail=f"{new.name}: {', '.join(new.scopes)}")
-    return _shown(token).changed(key=key)
+    return _shown(token, runtime).changed(key=key)
 
 
 @router.delete("/{key_id}")
 def revoke_key(key_id: str, caller: Administrator, runtime: Service) -> Key:
     with runtime.database.write() as session:
-        for token in session.scalars(select(Token).filter_by(user_id=None)):
-            if _shown(token).id == key_id:
-                token.expires_at = 0
-                audit(session, caller.username, "revoke key", detail=_shown(token).name)
-                return _shown(token)
-    raise HTTPException(404, "there is no such key")
+        tokens = session.scalars(select(Token).filter_by(user_id=None).with_for_update())
+        token = next((token for token in tokens if _shown(token, runtime).id == key_id), None)
+        if token is None:
+            raise HTTPException(404, "there is no such key")
+        if token.expires_at is None:
+            token.expires_at = 0
+            audit(session, caller.username, "revoke key", detail=token.name or FIRST_KEY)
+    return _shown(token, runtime)

@@ -68,6 +68,14 @@ class Settings(BaseSettings):
     """The audience that its tokens must name."""
     oidc_roles_claim: str = "roles"
     """The claim that lists `lungscreen-reader` and the other roles; dots lead into nested claims."""
+    oidc_client_id: str | None = None
+    """Our client at the identity provider. With it, the pages offer to log in there."""
+    oidc_client_secret: SecretStr | None = None
+    """That client's secret. A public client has none."""
+    oidc_scopes: str = "openid profile"
+    """The scopes that a log-in asks for, separated by spaces."""
+    oidc_redirect_url: str | None = Field(None, pattern=r"^https?://.+/v1/session/provider/callback$")
+    """Where the provider sends people back to, if a proxy hides the address that they use."""
     quiet_seconds: float = Field(60.0, ge=0)
     """How long after its last image a pushed study is analysed."""
     incomplete_seconds: float = Field(600.0, ge=0)
@@ -100,10 +108,13 @@ def load_settings() -> Settings:
             hint = "".join(f"; did you mean {close}?" for close in difflib.get_close_matches(name, known, 1, 0.85))
             print(f"warning: {name} is not a setting, and is ignored{hint}", file=sys.stderr)
     try:
-        return Settings()
+        settings = Settings()
     except ValidationError as error:
         problems = (f"{PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}" for problem in error.errors())
         raise SetupError("; ".join(problems)) from None
+    if settings.oidc_client_id and not settings.oidc_issuer:
+        raise SetupError(f"{PREFIX}OIDC_CLIENT_ID needs {PREFIX}OIDC_ISSUER")
+    return settings
 
 
 def cache_folder() -> Path:
