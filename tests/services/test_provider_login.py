@@ -1,64 +1,21 @@
-"""Logging in by redirect, against an OpenID provider from PyPI on loopback."""
+"""Logging in by redirect, through an OpenID provider on loopback."""
 
-import base64
-import hashlib
-import threading
-
-import flask
 import httpx
-import oidc_provider_mock
 import pytest
-from werkzeug.serving import make_server
 
+from tests.support.provider import CLIENT_ID, CLIENT_SECRET, openid_provider
 from tests.support.released import gateway_of, runtime_of
 from tests.support.servers import KEY, free_port
 
-CALLBACK = "http://testserver/v1/session/provider/callback"
-
-
-def demand_pkce(app):
-    """The provider takes no notice of RFC 7636, so it is enforced here."""
-    challenges = {}
-
-    @app.after_request
-    def remember(response):
-        query = flask.request.args
-        if response.location and query.get("code_challenge_method") == "S256":
-            challenges[httpx.URL(response.location).params.get("code")] = query["code_challenge"]
-        return response
-
-    @app.before_request
-    def check():
-        if flask.request.path != "/oauth2/token":
-            return None
-        digest = hashlib.sha256(flask.request.form.get("code_verifier", "").encode()).digest()
-        is_proven = challenges.get(flask.request.form["code"]) == base64.urlsafe_b64encode(digest).decode().rstrip("=")
-        return None if is_proven else ({"error": "invalid_grant"}, 400)
-
 
 @pytest.fixture(scope="module")
-def provider():
-    app = oidc_provider_mock.app(require_client_registration=True, require_nonce=True)
-    demand_pkce(app)
-    server = make_server("127.0.0.1", 0, app, threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    with pytest.MonkeyPatch.context() as patch, httpx.Client(base_url=f"http://127.0.0.1:{server.port}") as client:
-        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # for the provider, which has no TLS here
-        client.put("/users/7", json={"name": "Test reader", "roles": ["lungscreen-reader", "porter"]})
-        client.put("/users/8", json={"name": "Test porter", "roles": ["porter"]})
-        yield client
-    server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def settings(provider):
-    client = provider.post("/oauth2/clients", json={"redirect_uris": [CALLBACK]}).json()
-    return {
-        "api_key": KEY,
-        "oidc_issuer": str(provider.base_url),
-        "oidc_client_id": client["client_id"],
-        "oidc_client_secret": client["client_secret"],
-    }
+def settings():
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        openid_provider("http://testserver/v1/session/provider/callback") as url,
+    ):
+        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+        yield {"api_key": KEY, "oidc_issuer": url, "oidc_client_id": CLIENT_ID, "oidc_client_secret": CLIENT_SECRET}
 
 
 @pytest.fixture(scope="module")
@@ -76,15 +33,15 @@ def step(browser, url):
     return browser.get(url, follow_redirects=False).headers["location"]
 
 
-def way_back(browser, provider, form, **changed):
+def way_back(browser, form, **changed):
     """Where the provider sends the browser once its form has been filled in."""
     url = httpx.URL(step(browser, "/v1/session/provider")).copy_merge_params(changed)
-    return provider.post(url, data=form).headers["location"]
+    return httpx.post(url, data=form, trust_env=False).headers["location"]
 
 
-def test_a_person_logs_in_with_the_providers_name_and_roles_and_out_again(browser, provider):
+def test_a_person_logs_in_with_the_providers_name_and_roles_and_out_again(browser):
     assert browser.get("/v1/session/options").json() == {"provider": True}
-    assert step(browser, way_back(browser, provider, {"sub": "7"})) == "/"
+    assert step(browser, way_back(browser, {"person": "7"})) == "/"
     identity = browser.get("/v1/session").json()
     assert (identity["name"], identity["roles"], identity["has_password"]) == ("Test reader", ["reader"], False)
     as_key = {"Authorization": f"Bearer {KEY}"}
@@ -98,20 +55,20 @@ def test_a_person_logs_in_with_the_providers_name_and_roles_and_out_again(browse
 @pytest.mark.parametrize(
     ("form", "changed", "failure"),
     [
-        ({"sub": "8"}, {}, "no_role"),
-        ({"sub": "7"}, {"state": "another"}, "expired"),
-        ({"sub": "7"}, {"nonce": "another"}, "refused"),
-        ({"sub": "7"}, {"code_challenge": "another"}, "refused"),
-        ({"action": "deny"}, {}, "refused"),
+        ({"person": "8"}, {}, "no_role"),
+        ({"person": "7"}, {"state": "another"}, "expired"),
+        ({"person": "7"}, {"nonce": "another"}, "refused"),
+        ({"person": "7"}, {"code_challenge": "a" * 43}, "refused"),
+        ({}, {}, "refused"),
     ],
 )
-def test_a_log_in_that_is_not_sound_gives_no_session(browser, provider, form, changed, failure):
-    assert step(browser, way_back(browser, provider, form, **changed)) == f"/?login_error={failure}"
+def test_a_log_in_that_is_not_sound_gives_no_session(browser, form, changed, failure):
+    assert step(browser, way_back(browser, form, **changed)) == f"/?login_error={failure}"
     assert browser.get("/v1/session").status_code == 401
 
 
-def test_the_way_back_works_once_and_only_in_the_browser_that_set_out(browser, provider):
-    url = way_back(browser, provider, {"sub": "7"})
+def test_the_way_back_works_once_and_only_in_the_browser_that_set_out(browser):
+    url = way_back(browser, {"person": "7"})
     cookies = httpx.Cookies(browser.cookies)
     outcomes = []
     for each in ({}, cookies, cookies):

@@ -158,11 +158,11 @@ def start_provider_login(request: Request, runtime: Service) -> Response:
 def finish_provider_login(request: Request, runtime: Service, state: str = "", code: str = "") -> Response:
     """Leads to `/`, or to `/?login_error=` and one of `expired`, `refused`, `no_role` and `unavailable`."""
     provider, callback = _provider(request, runtime)
+    if not code:
+        return _to_pages("refused")
     challenge = Challenge.answered_by(state, request.cookies.get(CHALLENGE_COOKIE, ""))
     if challenge is None:
         return _to_pages("expired")
-    if not code:
-        return _to_pages("refused")
     request.app.state.login_limit.take(_address(request))
     try:
         caller = provider.redeem(code, challenge, callback)
