@@ -1,8 +1,19 @@
-"""Volume doubling time."""
+"""Time between exams, and volume doubling time."""
 
 import math
+from datetime import date
+
+from dateutil.relativedelta import relativedelta
 
 from lungscreen.errors import InputError
+
+DAYS_A_MONTH = 30.4375
+
+
+def months_between(earlier: date, later: date) -> float:
+    """Whole months by the calendar, so that a scan on its due date is never early."""
+    between = relativedelta(later, earlier)
+    return 12 * between.years + between.months + between.days / DAYS_A_MONTH
 
 
 def doubling_days(earlier_mm3: float, later_mm3: float, days: float) -> float | None:

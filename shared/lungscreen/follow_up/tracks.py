@@ -1,36 +1,36 @@
 """A nodule through the years: its identity, its measurements, and how it has changed."""
 
-from lungscreen.guidelines.lung_rads.findings import Size
 from lungscreen.identifiers import derived_uid
-from lungscreen.records import Change, EarlierNodule, Flag, GrowthCheck, Measurement, Nodule, NoduleType, Result
+from lungscreen.records import Change, EarlierNodule, Flag, GrowthCheck, Measurement, Nodule, Result
 from lungscreen.records.nodule import BENIGN_CONTENT
 from lungscreen.records.sizes import GROWTH_TENTHS, sphere_mm3, tenths
 
 # What a reader confirmed of a nodule stays true until it grows. The other flags describe one interval.
 LASTING = set(Flag) - {
     *(Flag.BECAME_MULTILOCULAR, Flag.CYSTIC_PART_GROWING, Flag.WALL_GROWING, Flag.MORE_LOCULATION_OR_OPACITY),
-    *(Flag.SLOW_GROWTH, Flag.SUSPICIOUS_FEATURES, Flag.NO_GROWTH),
+    *(Flag.SLOW_GROWTH, Flag.SUSPICIOUS_FEATURES, Flag.NO_GROWTH, Flag.INFECTION),
 }
 LOWERING = {*BENIGN_CONTENT, Flag.PROVEN_BENIGN}
 
 
-def solid_size(nodule: Nodule, kind: NoduleType) -> Size:
-    whole = Size(tenths(nodule.mean_mm), nodule.volume_mm3)
-    core_mm, core_mm3 = nodule.core_mm, nodule.core_volume_mm3
-    if nodule.faint_core_mm and not core_mm:
-        core_mm, core_mm3 = nodule.faint_core_mm, sphere_mm3(nodule.faint_core_mm)
-    core = Size(min(tenths(core_mm), whole.tenths), min(core_mm3, nodule.volume_mm3))
-    return {"solid": whole, "part_solid": core, "non_solid": Size(0, 0)}[kind]
+def solid_part(nodule: Nodule) -> tuple[float, int]:
+    """Its mean diameter in mm and its volume in mm³, as the nodule's type has it."""
+    if nodule.type != "part_solid":
+        return (nodule.mean_mm, nodule.volume_mm3) if nodule.type == "solid" else (0.0, 0)
+    is_faint = nodule.faint_core_mm and not nodule.core_mm
+    core_mm = nodule.faint_core_mm if is_faint else nodule.core_mm
+    core_mm3 = sphere_mm3(core_mm) if is_faint else nodule.core_volume_mm3
+    return min(core_mm, nodule.mean_mm), min(core_mm3, nodule.volume_mm3)
 
 
 def measurement_of(nodule: Nodule, exam: Result) -> Measurement:
     assert nodule.type is not None and exam.exam.date is not None
-    solid = solid_size(nodule, nodule.type)
+    solid_mm, solid_mm3 = solid_part(nodule)
     return Measurement(
         date=exam.exam.date,
         study_uid=exam.study_uid,
-        solid_mm=solid.tenths / 10,
-        solid_volume_mm3=solid.volume_mm3 or 0,
+        solid_mm=solid_mm,
+        solid_volume_mm3=solid_mm3,
         **nodule.model_dump(include=set(Measurement.model_fields) - {"solid_mm"}),
     )
 

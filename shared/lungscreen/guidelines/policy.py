@@ -5,11 +5,13 @@ from typing import Literal
 
 from lungscreen.records import GuidelineName, Version
 
+SizeBy = Literal["diameter", "volume"]
+
 
 @dataclass(frozen=True)
 class Policy:
     version: Version = "2022"  # of Lung-RADS
-    size_by: Literal["diameter", "volume"] = "diameter"
+    size_by: SizeBy = "diameter"
     early_months: float | None = None  # how early a follow-up may come; None is a sixth of its interval
     guideline: GuidelineName = "lung-rads"
 

@@ -1,41 +1,38 @@
-"""The guideline stage."""
+"""The guideline stage: Lung-RADS for every exam, the next step by the chosen guideline, and the reasons for doubt."""
 
+from lungscreen.guidelines.cautions.reading import Reading
+from lungscreen.guidelines.cautions.table import cautions_of
+from lungscreen.guidelines.lung_rads.guideline import as_recommendation
 from lungscreen.guidelines.lung_rads.scoring import add_lung_rads
+from lungscreen.guidelines.notes import nodule_notes
 from lungscreen.guidelines.policy import Policy
-from lungscreen.records import Category, Recommendation, Result, Urgency
-
-STEPS = {
-    Category.NEGATIVE: ("SCREEN_12", Urgency.ROUTINE),
-    Category.BENIGN: ("SCREEN_12", Urgency.ROUTINE),
-    Category.PROBABLY_BENIGN: ("CT_6", Urgency.SURVEILLANCE),
-    Category.INCOMPLETE: ("INCOMPLETE", Urgency.INCOMPLETE),
-    Category.SUSPICIOUS: ("CT_3", Urgency.SUSPICIOUS),
-    Category.VERY_SUSPICIOUS: ("WORKUP", Urgency.WORKUP),
-    Category.FURTHER_SIGNS: ("WORKUP", Urgency.WORKUP),
-}
+from lungscreen.guidelines.protocol import guideline_named, policy_under
+from lungscreen.records import Nodule, Recommendation, Result
+from lungscreen.risk.scoring import add_brock
 
 
 def recommendation_of(result: Result) -> Recommendation:
     """The next step of any scored result. Those stored before there was a choice of guideline follow Lung-RADS."""
-    if result.recommendation:
-        return result.recommendation
-    lung_rads = result.lung_rads
-    assert lung_rads is not None
-    action, urgency = STEPS[lung_rads.category.base]
-    return Recommendation(
-        guideline="lung-rads",
-        action=action,
-        label=lung_rads.category,
-        rule=lung_rads.rule,
-        text=lung_rads.management,
-        urgency=urgency,
-        nodule=lung_rads.nodule,
-        due_months=lung_rads.follow_up_months or 0,
-        due_date=lung_rads.follow_up_date,
-        incomplete=lung_rads.incomplete,
-    )
+    assert result.lung_rads is not None
+    return result.recommendation or as_recommendation(result.lung_rads)
+
+
+def _with_notes(nodule: Nodule, reading: Reading) -> Nodule:
+    notes = list(nodule_notes(nodule))
+    other = reading.by_other_measure(nodule)
+    if other != reading.grades[nodule.number]:
+        notes.append(f"Sized by {reading.other_measure} it would be {other.words}.")
+    return nodule.changed(notes=notes)
 
 
 def add_guideline(result: Result, policy: Policy) -> Result:
-    result = add_lung_rads(result.changed(recommendation=None), policy)
-    return result.changed(recommendation=recommendation_of(result))
+    result = add_brock(add_lung_rads(result, policy))
+    policy = policy_under(result.chosen_guideline or policy.guideline, policy)
+    guideline = guideline_named(policy.guideline)
+    result = result.changed(recommendation=guideline.recommend(result, policy))
+    reading = Reading(result, guideline, policy)
+    of_the_scan = [caution for caution in result.cautions if caution.nodule is None and not caution.from_rules]
+    return result.changed(
+        nodules=[_with_notes(nodule, reading) for nodule in result.nodules],
+        cautions=[*of_the_scan, *cautions_of(reading)],
+    )

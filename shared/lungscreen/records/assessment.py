@@ -88,6 +88,7 @@ class Caution(Record):
     nodule: int | None = None
     text: str  # a fact, which stands in a signed report
     prompt: str | None = None  # to the reader of a draft
+    from_rules: bool = False  # worked out again at each scoring; the others are of the scan, and stay
 
 
 class Risk(Record):

@@ -71,3 +71,4 @@ class Override(Record):
     action: str | None = None
     reason: str = Field(min_length=1, max_length=1000)
     instead_of: str  # the category or action that the rules gave then
+    nodules: list[int] = []  # those that the exam listed then

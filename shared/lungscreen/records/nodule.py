@@ -62,6 +62,7 @@ class Flag(StrEnum):
 
 
 BENIGN_CONTENT = (Flag.FAT, Flag.CALC_COMPLETE, Flag.CALC_CENTRAL, Flag.CALC_POPCORN, Flag.CALC_CONCENTRIC)
+PLEURAL = {Flag.PERIFISSURAL, Flag.COSTAL_PLEURAL, Flag.MEDIASTINAL_PLEURAL, Flag.DIAPHRAGMATIC_PLEURAL}
 # These count only while the finding has that form. They are kept when it changes, in case it changes back.
 FLAGS_OF_FORM: dict[Form, frozenset[Flag]] = {
     "airway": frozenset({Flag.SUBSEGMENTAL, Flag.SEGMENTAL_OR_PROXIMAL}),
@@ -163,6 +164,7 @@ class Nodule(Record):
     short_axis_mm: tuple[Point, Point]
     series_number: int | None = None
     image_number: int | None = None  # the InstanceNumber, or the frame, of the slice that the axes are drawn on
+    other_plane_mm: NonNegativeFloat | None = None  # the larger of the coronal and sagittal mean diameters
     volume_mm3: NonNegativeInt
     mean_hu: int
     interior_hu: int | None = None  # clear of the rim

@@ -17,5 +17,10 @@ def mean_tenths(long_mm: float | Decimal, short_mm: float | Decimal) -> int:
     return (tenths(long_mm) + tenths(short_mm) + 1) // 2
 
 
+def has_grown_by_volume(earlier_mm3: int, later_mm3: int) -> bool:
+    """By 25 % or more."""
+    return 4 * later_mm3 >= 5 * earlier_mm3
+
+
 def sphere_mm3(diameter_mm: float) -> int:
     return max(round(math.pi / 6 * diameter_mm**3), 1)

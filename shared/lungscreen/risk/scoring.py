@@ -6,7 +6,7 @@ from datetime import date
 from typing import get_args
 
 from lungscreen.inference.backend import Backend
-from lungscreen.records import EarlierNodule, Lobe, Measurement, Nodule, OtherFinding, Result, Risk
+from lungscreen.records import Category, EarlierNodule, Flag, Lobe, Measurement, Nodule, OtherFinding, Result, Risk
 from lungscreen.risk.ann import ann_risks
 from lungscreen.risk.brock import brock, highest
 from lungscreen.risk.screens import RiskNodule, Screen
@@ -21,8 +21,8 @@ UNCHANGED_FROM_DAYS = 300
 
 
 def _counts(nodule: Nodule) -> bool:
-    """Both models were fitted on nodules in the lung tissue without benign calcium or fat."""
-    return nodule.form == "nodule" and nodule.category != "1"
+    """Both models were fitted on nodules in the lung tissue without benign calcium or fat, and not on infection."""
+    return nodule.form == "nodule" and nodule.category != Category.NEGATIVE and Flag.INFECTION not in nodule.flags
 
 
 def _is_denser(nodule: Nodule, then: Measurement) -> bool:
@@ -56,7 +56,7 @@ def _as_it_was(then: Measurement, lobe: Lobe | None) -> RiskNodule:
 
 def _standing_flags(nodule: Nodule) -> list[str]:
     """The reader's, and a measured one that set the category."""
-    return [*nodule.flags, *(nodule.measured_flags if nodule.category == "1" else ())]
+    return [*nodule.flags, *(nodule.measured_flags if nodule.category == Category.NEGATIVE else ())]
 
 
 def _more_facts(result: Result) -> dict[str, float]:
@@ -69,7 +69,8 @@ def _more_facts(result: Result) -> dict[str, float]:
 
 
 def screen_of(result: Result) -> Screen:
-    patient, nodules = result.patient, list(filter(_counts, result.nodules))
+    patient = result.patient
+    nodules = list(filter(_counts, result.nodules))
     tracked: list[Nodule | EarlierNodule] = [*nodules, *result.resolved]
     previous = [_as_it_was(nodule.history[-1], nodule.lobe) for nodule in tracked if nodule.history]
     return Screen(
@@ -110,7 +111,8 @@ def _counterfactuals(screen: Screen) -> Iterator[tuple[str, Screen]]:
 
 
 def add_risk(result: Result, backend: Backend) -> Result:
-    result, screen = add_brock(result), screen_of(result)
+    result = add_brock(result)
+    screen = screen_of(result)
     others = dict(_counterfactuals(screen))
     ann, *without = ann_risks([screen, *others.values()], backend).tolist()
     factors = {name: round(ann / max(risk, 1e-9), 2) for name, risk in zip(others, without, strict=True)}

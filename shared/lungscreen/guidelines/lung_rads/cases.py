@@ -1,20 +1,19 @@
 """A table of findings, one a row, as `lungscreen lung-rads` takes it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from lungscreen.errors import InputError
+from lungscreen.guidelines.cells import MAX_MM, flag_words, volume_mm3
 from lungscreen.guidelines.lung_rads.exam import assess_exam
-from lungscreen.guidelines.lung_rads.findings import CATEGORIES, Finding, Kind, Prior, Size, Timing
+from lungscreen.guidelines.lung_rads.findings import Finding, Kind, Prior, Size, Timing
 from lungscreen.guidelines.policy import Policy
-from lungscreen.records import ExamFlag, Flag, LungRads, Version
+from lungscreen.records import ExamCategory, ExamFlag, Flag, LungRads, Version
 from lungscreen.records.sizes import mean_tenths, tenths
 from lungscreen.tables.rows import Row, read_table
 
-MAX_MM = 500
 REQUIRED = ("id", "type", "long_mm", "short_mm")
 OPTIONAL = (
     *("version", "solid_mm", "timing", "flags", "volume_mm3", "solid_volume_mm3", "months_since_prior"),
@@ -24,24 +23,17 @@ VERSIONS: dict[str, Version] = {"2022": "2022", "v2022": "2022", "1.1": "1.1", "
 KINDS: dict[str, Kind | None] = {kind: kind for kind in get_args(Kind)} | {"ground_glass": "non_solid", "none": None}
 TIMINGS: dict[str, Timing] = {timing: timing for timing in get_args(Timing)}
 FLAGS: dict[str, Flag | ExamFlag] = {str(flag): flag for flag in (*Flag, *ExamFlag)}
-PRIOR_CATEGORIES = {category + suffix: category for suffix in ("", "S") for category in CATEGORIES}
-
-
-def _volume(row: Row, column: str) -> int | None:
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", row.text(column) or ""):
-        raise row.error(f"{column} is ambiguous: write whole mm³ without a thousands separator")
-    volume = row.number(column, 0, 1e8)
-    return None if volume is None else int(volume + 0.5)
+PRIOR_CATEGORIES = {str(category): category.base for category in ExamCategory}
 
 
 def _size(row: Row, diameter: str, volume: str) -> Size | None:
     mm = row.decimal(diameter, 0, MAX_MM)
-    return None if mm is None else Size(tenths(mm), _volume(row, volume))
+    return None if mm is None else Size(tenths(mm), volume_mm3(row, volume))
 
 
 def _finding(row: Row, kind: Kind, flags: frozenset[Flag]) -> Finding:
     axes = (row.need(column, row.decimal(column, 0.1, MAX_MM)) for column in ("long_mm", "short_mm"))
-    size = Size(mean_tenths(*axes), _volume(row, "volume_mm3"))
+    size = Size(mean_tenths(*axes), volume_mm3(row, "volume_mm3"))
     earlier = _size(row, "prior_mean_mm", "prior_volume_mm3")
     timing = row.choice("timing", TIMINGS) or ("existing" if earlier else "baseline")
     prior = None
@@ -61,8 +53,7 @@ def _finding(row: Row, kind: Kind, flags: frozenset[Flag]) -> Finding:
 
 
 def assess_case(row: Row, policy: Policy) -> LungRads:
-    words = (word.strip() for word in re.split(r"[;,|]", row.text("flags") or ""))
-    flags = [row.match("flags", word, FLAGS) for word in words if word]
+    flags = flag_words(row, FLAGS)
     kind = row.match("type", row.need("type", row.text("type")), KINDS)
     findings = [_finding(row, kind, frozenset(flag for flag in flags if isinstance(flag, Flag)))] if kind else []
     policy = replace(policy, version=row.choice("version", VERSIONS) or policy.version)

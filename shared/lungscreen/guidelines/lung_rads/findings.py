@@ -1,27 +1,19 @@
-"""What the rules take and give."""
+"""A finding as Lung-RADS takes it, and its verdict."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Literal
 
 from lungscreen.errors import InputError
 from lungscreen.guidelines.policy import Policy
-from lungscreen.records import Flag, MeasuredFlag
-from lungscreen.records.sizes import GROWTH_TENTHS
+from lungscreen.records import Category, Flag, MeasuredFlag, Override
+from lungscreen.records.sizes import GROWTH_TENTHS, has_grown_by_volume
 
-# In rising order of suspicion. A reason for 0 outranks 3, but never hides 4A or worse.
-CATEGORIES = ("1", "2", "3", "0", "4A", "4B", "4X")
 SPHERE_MM3 = {4: 34, 6: 113, 8: 268, 10: 524, 15: 1767, 30: 14137}
-GROWTH_BY_VOLUME = Decimal("1.25")
 
 Kind = Literal["solid", "part_solid", "non_solid", "airway", "cyst"]
 Timing = Literal["baseline", "new", "existing"]
-
-
-def rank(category: str) -> int:
-    return CATEGORIES.index(category.removesuffix("S"))
 
 
 @dataclass(frozen=True)
@@ -43,7 +35,7 @@ class Size:
 
     def grew_from(self, earlier: Size, policy: Policy) -> bool:
         if policy.size_by == "volume" and self.volume_mm3 and earlier.volume_mm3:
-            return self.volume_mm3 >= earlier.volume_mm3 * GROWTH_BY_VOLUME
+            return has_grown_by_volume(earlier.volume_mm3, self.volume_mm3)
         return self.tenths - earlier.tenths > GROWTH_TENTHS
 
 
@@ -52,7 +44,8 @@ class Prior:
     size: Size
     core: Size | None  # zero when it was pure ground glass
     months_ago: float
-    category: str | None
+    category: Category | None
+    was_infection: bool = False  # so it was taken to be
 
 
 @dataclass(frozen=True)
@@ -64,6 +57,7 @@ class Finding:
     prior: Prior | None = None
     flags: frozenset[Flag] = frozenset()
     measured: MeasuredFlag | None = None
+    override: Override | None = None
 
     def __post_init__(self) -> None:
         if (self.timing == "existing") != (self.prior is not None):
@@ -73,14 +67,23 @@ class Finding:
         if self.core and self.core.tenths > self.size.tenths:
             raise InputError("the solid core is larger than the whole nodule")
 
+    def has_shrunk(self, policy: Policy) -> bool:
+        """Clearly smaller than before, with no growth of a core."""
+        return bool(self.prior and self.prior.size.grew_from(self.size, policy)) and not self.core_has_grown(policy)
+
+    def core_has_grown(self, policy: Policy) -> bool:
+        if not (self.core and self.prior and self.prior.core):
+            return False
+        return self.core.grew_from(self.prior.core, policy) or (self.core.tenths > 0 and not self.prior.core.tenths)
+
 
 @dataclass(frozen=True)
 class Verdict:
-    category: str
+    category: Category
     rule: str
     suggest_4x: bool = False
 
 
 def worst(*verdicts: Verdict) -> Verdict:
     """The first of the most suspicious."""
-    return max(verdicts, key=lambda verdict: rank(verdict.category))
+    return max(verdicts, key=lambda verdict: verdict.category.rank)

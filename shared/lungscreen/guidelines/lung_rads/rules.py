@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from lungscreen.errors import InputError
-from lungscreen.guidelines.lung_rads.findings import SPHERE_MM3, Finding, Prior, Size, Verdict, rank, worst
+from lungscreen.guidelines.lung_rads.findings import SPHERE_MM3, Finding, Prior, Size, Verdict, worst
 from lungscreen.guidelines.policy import Policy
-from lungscreen.records import Flag
-from lungscreen.records.nodule import BENIGN_CONTENT
+from lungscreen.records import Category, Flag, Override
+from lungscreen.records.nodule import BENIGN_CONTENT, PLEURAL
 from lungscreen.records.words import FLAGS, MEASURED
 
 # Each row: the category below the first limit, then each lower limit in mm with its category.
@@ -19,16 +19,26 @@ CORE_NEW_OR_GROWING: Bands = ("4A", {4: "4B"})
 NON_SOLID: Bands = ("2", {30: "3"})
 # A reader who sets one of these does not believe a measurement of fat or calcium.
 OVERRULING = {Flag.CONTENT_OVERRULED, Flag.CALC_ECCENTRIC, Flag.CAVITARY, Flag.SLOW_GROWTH, Flag.SUSPICIOUS_FEATURES}
-PLEURAL = {Flag.PERIFISSURAL, Flag.COSTAL_PLEURAL, Flag.MEDIASTINAL_PLEURAL, Flag.DIAPHRAGMATIC_PLEURAL}
 # From a category: the months that it must stay unchanged, and the category that follows.
 STEP_DOWN = {"2022": {"3": (6, "2"), "4A": (3, "3")}, "1.1": {"3": (3, "2"), "4A": (3, "2")}}
 
 
 def categorise(finding: Finding, policy: Policy) -> Verdict:
     verdict = _before_4x(finding, policy)
-    if Flag.SUSPICIOUS_FEATURES in finding.flags and verdict.category in ("3", "4A", "4B"):
-        return Verdict("4X", f"{verdict.rule}; the reader sees further signs of cancer")
-    return verdict
+    if Flag.SUSPICIOUS_FEATURES in finding.flags and verdict.category.is_positive:
+        verdict = Verdict(Category("4X"), f"{verdict.rule}; the reader sees further signs of cancer")
+    elif Flag.INFECTION in finding.flags:
+        verdict = Verdict(Category("0"), "Likely infection")
+    return overridden(verdict, finding.override)
+
+
+def overridden(by_rules: Verdict, override: Override | None) -> Verdict:
+    """A reader's category stands until the rules give more than both it and what the reader weighed it against."""
+    if not override or not override.category:
+        return by_rules
+    if by_rules.category.rank > max(override.category.rank, Category(override.instead_of).rank):
+        return by_rules
+    return Verdict(override.category, f"Set by the reader: {override.reason}")
 
 
 def counts_measured(finding: Finding, policy: Policy) -> bool:
@@ -40,11 +50,11 @@ def counts_measured(finding: Finding, policy: Policy) -> bool:
 def _before_4x(finding: Finding, policy: Policy) -> Verdict:
     for flag in BENIGN_CONTENT:
         if flag in finding.flags:
-            return Verdict("1", f"Nodule with {FLAGS[flag]}")
+            return Verdict(Category("1"), f"Nodule with {FLAGS[flag]}")
     if finding.measured and counts_measured(finding, policy):
-        return Verdict("1", f"Nodule that measures as {MEASURED[finding.measured]}")
+        return Verdict(Category("1"), f"Nodule that measures as {MEASURED[finding.measured]}")
     if Flag.PROVEN_BENIGN in finding.flags:
-        return Verdict("2", "Shown to be benign by work-up")
+        return Verdict(Category("2"), "Shown to be benign by work-up")
     by_kind = {"solid": _solid, "part_solid": _part_solid, "non_solid": _non_solid, "airway": _airway, "cyst": _cyst}
     return by_kind[finding.kind](finding, policy)
 
@@ -63,7 +73,7 @@ def _band(subject: str, size: Size, bands: Bands, policy: Policy) -> Verdict:
         if low
         else f"under {end} {unit}"
     )
-    return Verdict(limits[low] if low else lowest, f"{subject}: {size.shown(policy)} is {span}")
+    return Verdict(Category(limits[low] if low else lowest), f"{subject}: {size.shown(policy)} is {span}")
 
 
 def _by_size(finding: Finding, policy: Policy, when: str = "at baseline") -> Verdict:
@@ -77,29 +87,36 @@ def _by_size(finding: Finding, policy: Policy, when: str = "at baseline") -> Ver
     return _band(f"Core of a part-solid nodule {when}", finding.core, CORE_BASELINE, policy)
 
 
-def _step_down(category: str, prior: Prior, policy: Policy) -> Verdict:
+def _step_down(category: Category, finding: Finding, prior: Prior, policy: Policy) -> Verdict:
+    change = "smaller" if finding.has_shrunk(policy) else "no growth"
     if category not in STEP_DOWN[policy.version]:
-        return Verdict(category, f"Category {category} before, and no growth since")
+        return Verdict(category, f"Category {category} before, and {change} since")
     months, lower = STEP_DOWN[policy.version][category]
     if policy.has_passed(months, prior.months_ago):
-        return Verdict(lower, f"Category {category} before, and no growth for {months} months or more: steps down")
-    return Verdict(category, f"Category {category} before; no growth, but {months} months have not yet passed")
+        return Verdict(Category(lower), f"Category {category} before, and {change} for the {months} months that it needs: steps down")
+    return Verdict(category, f"Category {category} before; {change}, but {months} months have not yet passed")
+
+
+def _scored(prior: Prior) -> Category | None:
+    return None if prior.category in (Category.INCOMPLETE, Category.NEGATIVE) else prior.category
 
 
 def _not_growing(finding: Finding, prior: Prior, policy: Policy, may_step_down: bool = True) -> Verdict:
     if Flag.SLOW_GROWTH in finding.flags and policy.version == "2022" and finding.kind != "non_solid":
-        return Verdict("4B", "Slow growth over several screens")
+        return Verdict(Category("4B"), "Slow growth over several screens")
     earlier_core = prior.core if finding.kind == "part_solid" else None
     if earlier_core and earlier_core.tenths > prior.size.tenths:
         earlier_core = prior.size
     earlier_band = _by_size(Finding(finding.kind, prior.size, earlier_core), policy).category
     # Where the earlier report did not score this nodule, its size then stands in.
-    category = earlier_band if prior.category in (None, "0", "1") else str(prior.category)
+    category = _scored(prior) or earlier_band
+    if prior.was_infection:
+        return _by_size(finding, policy, "that has outlasted a likely infection")
     now = _by_size(finding, policy, "that has enlarged")
     if not may_step_down:
         return worst(now, Verdict(category, f"Category {category} before, and its ground glass has grown"))
-    stepped = _step_down(category, prior, policy)
-    if policy.version == "2022" and rank(now.category) > rank(earlier_band):
+    stepped = _step_down(category, finding, prior, policy)
+    if policy.version == "2022" and now.category.rank > earlier_band.rank:
         return worst(replace(now, rule=f"{now.rule}, past a size limit"), stepped)
     return stepped
 
@@ -122,7 +139,8 @@ def _changed_core(core: Size, prior: Prior, policy: Policy) -> Verdict | None:
 
 
 def _solid(finding: Finding, policy: Policy) -> Verdict:
-    prior, verdicts = finding.prior, []
+    prior = finding.prior
+    verdicts = []
     if prior and finding.size.grew_from(prior.size, policy):
         verdicts.append(
             _band(f"Solid nodule growing from {prior.size.shown(policy)}", finding.size, SOLID_GROWING, policy)
@@ -136,7 +154,7 @@ def _solid(finding: Finding, policy: Policy) -> Verdict:
     if verdicts:
         return worst(*verdicts)
     if _has_node_look(finding, policy):
-        return Verdict("2", "Under 10 mm, with the shape and place of a lymph node")
+        return Verdict(Category("2"), "Under 10 mm, with the shape and place of a lymph node")
     if prior:
         return _not_growing(finding, prior, policy)
     return (
@@ -172,36 +190,37 @@ def _non_solid(finding: Finding, policy: Policy) -> Verdict:
 
 def _airway(finding: Finding, policy: Policy) -> Verdict:
     if policy.version == "1.1":
-        return Verdict("4A", "Airway nodule")
+        return Verdict(Category("4A"), "Airway nodule")
     if Flag.SEGMENTAL_OR_PROXIMAL in finding.flags:
         prior = finding.prior
-        if prior and (policy.has_passed(3, prior.months_ago) or prior.category in ("4B", "4X")):
-            return Verdict("4B", "Segmental or more central airway nodule, still there at 3 months")
-        return Verdict("4A", "Segmental or more central airway nodule")
+        if prior and (policy.has_passed(3, prior.months_ago) or prior.category in (Category.VERY_SUSPICIOUS, Category.FURTHER_SIGNS)):
+            return Verdict(Category("4B"), "Segmental or more central airway nodule, still there at 3 months")
+        return Verdict(Category("4A"), "Segmental or more central airway nodule")
     if Flag.SUBSEGMENTAL in finding.flags:
-        return Verdict("2", "Subsegmental airway nodule")
+        return Verdict(Category("2"), "Subsegmental airway nodule")
     raise InputError("an airway nodule needs the flag subsegmental or segmental_or_proximal")
 
 
 def _cyst(finding: Finding, policy: Policy) -> Verdict:
-    flags, prior = finding.flags, finding.prior
+    flags = finding.flags
+    prior = finding.prior
     if Flag.CAVITARY in flags:
         return _solid(replace(finding, kind="solid"), policy)
     if policy.version == "1.1":
         raise InputError("Lung-RADS v1.1 has no category for cysts: use v2022, or score it as a nodule")
     grew = bool(prior and finding.size.grew_from(prior.size, policy)) or Flag.CYSTIC_PART_GROWING in flags
     if Flag.WALL_GROWING in flags:
-        return Verdict("4B", "Cyst whose wall has thickened")
+        return Verdict(Category("4B"), "Cyst whose wall has thickened")
     if Flag.MORE_LOCULATION_OR_OPACITY in flags:
-        return Verdict("4B", "Multilocular cyst with more locules or opacity")
+        return Verdict(Category("4B"), "Multilocular cyst with more locules or opacity")
     if Flag.BECAME_MULTILOCULAR in flags:
-        return Verdict("4A", "Cyst that has turned multilocular")
+        return Verdict(Category("4A"), "Cyst that has turned multilocular")
     if Flag.MULTILOCULAR in flags and grew:
-        return Verdict("4B", "Growing multilocular cyst")
+        return Verdict(Category("4B"), "Growing multilocular cyst")
     if not flags & {Flag.THICK_WALL, Flag.MULTILOCULAR}:
-        return Verdict("1", "A thin-walled, unilocular cyst is not scored")
+        return Verdict(Category("1"), "A thin-walled, unilocular cyst is not scored")
     if Flag.CYSTIC_PART_GROWING in flags:
-        return Verdict("3", "Thick-walled cyst whose air space has grown")
-    if prior and prior.category not in (None, "0", "1") and not grew:
-        return _step_down(str(prior.category), prior, policy)
-    return Verdict("4A", "Thick-walled cyst" if Flag.THICK_WALL in flags else "Multilocular cyst")
+        return Verdict(Category("3"), "Thick-walled cyst whose air space has grown")
+    if prior and (category := _scored(prior)) and not grew:
+        return _step_down(category, finding, prior, policy)
+    return Verdict(Category("4A"), "Thick-walled cyst" if Flag.THICK_WALL in flags else "Multilocular cyst")

@@ -1,0 +1,142 @@
+"""A guideline that gives each nodule an action. The exam takes the most pressing one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from lungscreen.guidelines.case import Case, case_of
+from lungscreen.guidelines.incomplete import GAPS, Gap, due_date, exam_flags
+from lungscreen.guidelines.lung_rads.guideline import STEPS
+from lungscreen.guidelines.policy import Policy, SizeBy
+from lungscreen.guidelines.protocol import Grade, Step
+from lungscreen.records import Category, Flag, GuidelineName, Nodule, Override, Recommendation, Result, Urgency
+
+COMMON_ACTIONS = {
+    "NONE": Step("No follow-up", "No follow-up is needed.", Urgency.NONE, None),
+    "WORKUP": Step("Work-up", "Work up now: PET/CT, biopsy or surgery.", Urgency.WORKUP, 0),
+    "NOT_APPLICABLE": Step(
+        "Clinical decision", "The guideline does not apply: a clinician decides on follow-up.", Urgency.INCOMPLETE, 0
+    ),
+    "INCOMPLETE": Step("Incomplete", "Complete the assessment.", Urgency.INCOMPLETE, 0),
+}
+NOT_SEARCHED = Gap("Only the given nodules were assessed", "Search the rest of the lungs before follow-up ends.")
+SCREENING_MONTHS = 12
+
+
+@dataclass(frozen=True)
+class Advice:
+    action: str
+    rule: str
+    months_gone: float = 0.0  # of the action's interval, where that counts from the first scan
+    urgency: Urgency = Urgency.NONE  # at the least
+
+
+@dataclass(frozen=True)
+class Pathway:
+    name: GuidelineName
+    title: str
+    own_actions: Mapping[str, Step]
+    rules: Callable[[Case, Policy], Advice]  # for a nodule within its scope that is not known to be benign
+    exclusion: Callable[[Case], str | None]  # whom it is not for
+    size_by: SizeBy | None = None
+
+    @cached_property
+    def actions(self) -> Mapping[str, Step]:
+        return COMMON_ACTIONS | dict(self.own_actions)
+
+    def advise(self, case: Case, policy: Policy) -> Advice:
+        if case.benign:
+            advice = Advice("NONE", case.benign)
+        elif case.suspicious:
+            advice = Advice("WORKUP", "The reader sees further signs of cancer")
+        else:
+            advice = self.rules(case, policy)
+        if excluded := self.exclusion(case):
+            return Advice("NOT_APPLICABLE", f"{self.title} is not for {excluded}", urgency=self._step(advice).urgency)
+        return advice
+
+    def _step(self, advice: Advice) -> Step:
+        """With its months counted from this exam."""
+        step = self.actions[advice.action]
+        months = step.months and max(round(step.months - advice.months_gone), 1)
+        return replace(step, months=months, urgency=max(step.urgency, advice.urgency, key=lambda each: each.rank))
+
+    def _grade(self, advice: Advice) -> Grade:
+        step = self._step(advice)
+        is_firm = step.months is not None and not step.optional
+        return Grade((step.urgency.rank, is_firm, -(step.months or 0)), step.urgency, f"“{step.label}”")
+
+    def _advise_on(self, nodule: Nodule, result: Result, policy: Policy) -> Advice:
+        if Flag.INFECTION in nodule.flags:
+            return Advice("NONE", "Likely infection")
+        is_other_form = nodule.form == "airway" or (nodule.form == "cyst" and Flag.CAVITARY not in nodule.flags)
+        case = case_of(nodule, result)
+        if is_other_form and not case.benign:
+            rule = f"{self.title} has no rule for this: {str(nodule.rule).lower()}"
+            return Advice("NOT_APPLICABLE", rule, urgency=STEPS[nodule.category or Category.INCOMPLETE][1])
+        return self.advise(case, policy)
+
+    def grade(self, nodule: Nodule, result: Result, policy: Policy) -> Grade:
+        return self._grade(self._advise_on(nodule, result, policy))
+
+    def _standing(self, override: Override | None, advised: Mapping[int, Advice]) -> Advice | None:
+        """A reader's action, unless a nodule now calls for more than the reader weighed."""
+        if not override or override.action not in self.actions or override.instead_of not in self.actions:
+            return None
+        chosen = Advice(override.action, f"Set by the reader: {override.reason}")
+        weighed = self.actions[override.instead_of].urgency.rank
+        for number, advice in advised.items():
+            is_unweighed = number not in override.nodules or self.actions[advice.action].urgency.rank > weighed
+            if is_unweighed and self._grade(advice) > self._grade(chosen):
+                return None
+        return chosen
+
+    def recommend(self, result: Result, policy: Policy) -> Recommendation:
+        advised = {nodule.number: self._advise_on(nodule, result, policy) for nodule in result.nodules}
+        lead = max(advised, key=lambda number: self._grade(advised[number]), default=None)
+        chosen = self._standing(result.override, advised)
+        advice = chosen or (advised[lead] if lead else Advice("NONE", "No nodules"))
+        step = self._step(advice)
+        if result.referral.screening and step.months is None:
+            text = "No nodule needs a scan of its own. Screen again in 12 months."
+            step = Step("Routine screening", text, Urgency.ROUTINE, SCREENING_MONTHS)
+        flags = exam_flags(result)
+        gaps = [gap for flag, gap in GAPS.items() if flag in flags]
+        if not result.searched and not chosen and not gaps and (step.months is None or step.optional):
+            gaps = [NOT_SEARCHED]
+        recommendation = Recommendation(
+            guideline=self.name,
+            action=advice.action,
+            label=step.label,
+            rule=advice.rule,
+            text=step.text,
+            urgency=step.urgency,
+            nodule=lead,
+            due_months=step.months,
+            optional=step.optional,
+        )
+        if gaps:
+            recommendation = _with_gaps(recommendation, gaps, keeps_action=chosen is not None)
+        return recommendation.changed(due_date=due_date(result.exam.date, recommendation.due_months))
+
+
+def _with_gaps(advised: Recommendation, gaps: list[Gap], keeps_action: bool) -> Recommendation:
+    """As in Lung-RADS, a gap outranks surveillance, and never hides a suspicious nodule."""
+    is_due = advised.due_months is not None and not advised.optional
+    steps = [gap.step for gap in gaps]
+    intervals = [gap.months for gap in gaps if gap.months is not None]
+    advised = advised.changed(incomplete=[gap.reason for gap in gaps], optional=False)
+    if is_due and (keeps_action or advised.urgency.rank > Urgency.INCOMPLETE.rank):
+        months = min([advised.due_months or 0, *intervals])
+        return advised.changed(text=" ".join([advised.text, *steps]), due_months=months)
+    if is_due:
+        steps.append(f"For what was assessed: {advised.text}")
+    return advised.changed(
+        action="INCOMPLETE",
+        label=COMMON_ACTIONS["INCOMPLETE"].label,
+        rule=gaps[0].reason,
+        text=" ".join(steps),
+        urgency=Urgency.INCOMPLETE,
+        nodule=None,
+        due_months=min([*intervals, *([advised.due_months or 0] * is_due)]) if intervals else 0,
+    )
