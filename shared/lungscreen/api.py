@@ -30,7 +30,6 @@ from lungscreen.nodules.outlining import outline_nodule
 from lungscreen.nodules.views import NoduleView
 from lungscreen.pipeline.stages import Options, add_attributes, add_radiomics, analyse
 from lungscreen.records import Candidate, Nodule, Result, Technique
-from lungscreen.risk.scoring import add_brock
 
 MIN_CHEST_WIDTH_MM = 150
 
@@ -114,5 +113,5 @@ def assess_nodule(volume: Volume, center_mm: ArrayLike, backend: Backend | None 
         nodule = measure_nodule(view, "point", backend)
     result = Result(study_uid="", technique=technique, nodules=[nodule])
     views = {nodule.number: view}
-    result = add_brock(add_guideline(add_attributes(add_radiomics(result, views), views, backend, Policy()), Policy()))
+    result = add_guideline(add_attributes(add_radiomics(result, views), views, backend, Policy()), Policy())
     return AssessedNodule(**dict(result.nodules[0]), mask=view.mask(volume.grid))

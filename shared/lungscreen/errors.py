@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-QuestionCode = Literal["outside_lung", "listed_nodule", "rejected_nodule", "other_side", "comment_changed"]
+QuestionCode = Literal["outside_lung", "listed_nodule", "other_side", "comment_changed"]
 
 
 class LungscreenError(Exception):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from lungscreen import InputError
 from lungscreen.guidelines.lung_rads.exam import assess_exam
-from lungscreen.guidelines.lung_rads.findings import Finding, Prior, Size, rank
+from lungscreen.guidelines.lung_rads.findings import Finding, Prior, Size
 from lungscreen.guidelines.lung_rads.rules import categorise
 from lungscreen.guidelines.policy import Policy
-from lungscreen.records import ExamFlag, Flag
+from lungscreen.records import Category, ExamFlag, Flag
 from lungscreen.records.sizes import mean_tenths
 
 V2022, V1_1, BY_VOLUME = Policy(), Policy("1.1"), Policy(size_by="volume")
@@ -19,7 +19,12 @@ policies = st.sampled_from([V2022, V1_1])
 def seen_before(kind, size, earlier, months, category, core=None, earlier_core=None, flags=()):
     cores = [None if tenths is None else Size(tenths) for tenths in (core, earlier_core)]
     return Finding(
-        kind, Size(size), cores[0], "existing", Prior(Size(earlier), cores[1], months, category), frozenset(flags)
+        kind,
+        Size(size),
+        cores[0],
+        "existing",
+        Prior(Size(earlier), cores[1], months, category and Category(category)),
+        frozenset(flags),
     )
 
 
@@ -40,13 +45,13 @@ def findings(draw):
 @given(findings(), st.integers(1, 60), policies)
 def test_a_larger_nodule_never_has_a_lower_category(finding, more, policy):
     larger = Finding(finding.kind, Size(finding.size.tenths + more), finding.core, finding.timing, finding.prior)
-    assert rank(categorise(larger, policy).category) >= rank(categorise(finding, policy).category)
+    assert categorise(larger, policy).category.rank >= categorise(finding, policy).category.rank
 
 
 @given(st.lists(findings(), max_size=4), st.booleans(), policies)
 def test_the_worst_finding_sets_the_exam_and_an_incomplete_one_is_never_negative(found, incomplete, policy):
     exam = assess_exam(found, [ExamFlag.LUNGS_NOT_EVALUABLE] * incomplete, policy)
-    worst = max((categorise(finding, policy).category for finding in found), key=rank, default="1")
+    worst = max((categorise(finding, policy).category for finding in found), key=lambda each: each.rank, default="1")
     assert exam.category == ("0" if incomplete and not worst.startswith("4") else worst)
     assert bool(exam.incomplete) == incomplete
     assert (worst == "1") == (not found)
@@ -80,8 +85,16 @@ def test_the_mean_rounds_halves_up_in_tenths(long, short):
         (Finding("cyst", Size(150)), V2022, "1"),
         (Finding("solid", Size(59, 113)), BY_VOLUME, "3"),
         (Finding("solid", Size(61, 112)), BY_VOLUME, "2"),
-        (Finding("solid", Size(52, 75), None, "existing", Prior(Size(50, 60), None, 12, "2")), BY_VOLUME, "4A"),
-        (Finding("solid", Size(52, 74), None, "existing", Prior(Size(50, 60), None, 12, "2")), BY_VOLUME, "2"),
+        (
+            Finding("solid", Size(52, 75), None, "existing", Prior(Size(50, 60), None, 12, Category.BENIGN)),
+            BY_VOLUME,
+            "4A",
+        ),
+        (
+            Finding("solid", Size(52, 74), None, "existing", Prior(Size(50, 60), None, 12, Category.BENIGN)),
+            BY_VOLUME,
+            "2",
+        ),
     ],
 )
 def test_edges_and_choices_where_the_standard_is_silent(finding, policy, category):

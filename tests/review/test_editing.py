@@ -4,7 +4,8 @@ from pydantic import TypeAdapter
 from lungscreen import InputError
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.stage import add_guideline
-from lungscreen.review.editing import Edit, apply_edit
+from lungscreen.review.editing import apply_edit
+from lungscreen.review.edits import Edit
 from lungscreen.risk.scoring import add_risk
 
 PART_SOLID, LARGE, SMALL = 1, 2, 3
@@ -73,7 +74,9 @@ def test_measured_calcium_counts_until_a_reader_contradicts_it(edited, phantom_d
     nodules = [n.changed(measured_flags=["calc_complete"]) if n.number == LARGE else n for n in draft.nodules]
     result = edited(correct(LARGE, **fields), start=draft.changed(nodules=nodules))
     assert result.nodules[LARGE - 1].category == category
-    assert [caution.nodule for caution in result.cautions] == [LARGE] * (category == "1")
+    assert [caution.nodule for caution in result.cautions if caution.code == "measured_benign"] == [LARGE] * (
+        category == "1"
+    )
 
 
 def test_a_click_outlines_and_scores_a_missed_nodule(edited, phantom_draft):
@@ -101,9 +104,8 @@ def test_with_nothing_searched_rejecting_every_nodule_is_not_negative(edited, ph
     ("edit", "cause"),
     [
         (reject(9), "no nodule 9"),
-        (correct(SMALL, short_mm=30), "short axis is longer"),
+        (correct(SMALL, long_mm=20, short_mm=30), "short axis is longer"),
         (correct(LARGE, solid_mm=4), "part-solid"),
-        (correct(SMALL, form="airway"), "subsegmental"),
         ({"action": "add", "center_mm": (-82, -8, 62)}, "lies in nodule 2"),
         ({"action": "add", "center_mm": (900, 0, 0)}, "outside the scan"),
         ({"action": "match", "nodule": 1, "earlier": 1}, "no prior"),

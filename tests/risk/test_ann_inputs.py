@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lungscreen.follow_up.tracks import measurement_of
-from lungscreen.guidelines.lung_rads.findings import CATEGORIES
-from lungscreen.records import Location, NoduleType
+from lungscreen.records import Category, Location, NoduleType
 from lungscreen.risk.ann_inputs import INPUTS, ann_inputs
 from lungscreen.risk.scoring import screen_of
 from lungscreen.risk.screens import RiskNodule, Screen
@@ -112,4 +111,4 @@ def test_our_comparison_is_put_in_the_trials_words(phantom_draft, change, kind, 
 )
 def test_the_baseline_follows_lung_rads_over_time(mm, kind, comparison, category):
     [rank] = lung_rads_ranks([Screen((RiskNodule(mm, mm, kind, **comparison),))])
-    assert CATEGORIES[rank] == category
+    assert list(Category)[rank] == category

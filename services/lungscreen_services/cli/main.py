@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 from lungscreen.errors import LungscreenError
 from lungscreen.reporting.exports import FORMATS
@@ -39,6 +40,14 @@ def _formats(text: str) -> list[str]:
     return list(FORMATS) if "all" in names else names
 
 
+def _guideline(text: str) -> str:
+    from lungscreen.records import GuidelineName
+
+    if text.lower() not in get_args(GuidelineName):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(get_args(GuidelineName))}")
+    return text.lower()
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="lungscreen", description="From a chest CT to a draft Lung-RADS report.")
     parser.add_argument("--version", action="version", version=f"lungscreen {VERSION}")
@@ -55,6 +64,7 @@ def build_parser() -> argparse.ArgumentParser:
     submit = command("submit", "cli.submit:submit", "send studies to a running service")
     batch = command("batch", "cli.batch:batch", "list batches, or follow and steer one")
     cases = command("lung-rads", "cli.tables:lung_rads", "categorise a table of findings; CSV out")
+    advice = command("guideline", "cli.tables:guideline", "advise on a table of nodules by Fleischner or BTS; CSV out")
     risk = command("risk", "cli.tables:risk", "score tables of screens and nodules; CSV out")
     prepare = command("prepare", "cli.models:prepare", "make training data from scans with LIDC's XML or with SEGs")
     publish = command("publish", "cli.models:publish", "make one repository's models the live ones of another")
@@ -85,6 +95,7 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--patients", type=Path, metavar="FILE", help="a table of clinical facts by patient_id")
     for each in (run, submit, cases):
         each.add_argument("--lung-rads", choices=("2022", "1.1"), help="the version (default: 2022)")
+    run.add_argument("--guideline", type=_guideline, metavar="NAME", help="lung-rads (default), fleischner or bts")
     run.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each study")
     run.add_argument("--prior", type=Path, metavar="DIR", help="an earlier --out folder to compare with")
     run.add_argument(
@@ -110,7 +121,8 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--summary", type=Path, metavar="FILE", help="write the batch's table as CSV")
         each.add_argument("--url", help="the service (default: LUNGSCREEN_URL, or http://127.0.0.1:8000)")
 
-    cases.add_argument("cases", type=Path, metavar="CASES.csv")
+    for each in (cases, advice):
+        each.add_argument("cases", type=Path, metavar="CASES.csv")
     risk.add_argument("screens", type=Path, metavar="SCREENS.csv")
     risk.add_argument("nodules", type=Path, metavar="NODULES.csv")
 

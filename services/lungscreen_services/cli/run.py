@@ -18,6 +18,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 from lungscreen.errors import LungscreenError, RefusedError
 from lungscreen.files import write_file
 from lungscreen.follow_up.folders import IMAGERY_FOLDER, PriorFolder
+from lungscreen.guidelines.protocol import guideline_named
+from lungscreen.guidelines.stage import recommendation_of
 from lungscreen.identifiers import derived_uid
 from lungscreen.imaging.studies import Study, find_studies
 from lungscreen.inference.backend import Backend, open_backend
@@ -110,7 +112,9 @@ class Batch:
 
 
 def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | Refusal]) -> None:
-    rows, reports = [], []
+    rows = []
+    reports = []
+    heading = "Result"
     for study, outcome in zip(studies, outcomes, strict=True):
         who = study.patient.id or study.origin.name, study.exam.date
         if isinstance(outcome, Refusal):
@@ -118,11 +122,13 @@ def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | 
             continue
         assert outcome.risk is not None
         content = report_content(outcome)
+        advice = recommendation_of(outcome)
+        heading = guideline_named(advice.guideline).title
         rows.append(
-            (*who, content["category"], " ".join([content["summary"], *content["warnings"]]), percent(outcome.risk.ann))
+            (*who, advice.label, " ".join([content["summary"], *content["warnings"]]), percent(outcome.risk.ann))
         )
         reports.append(study_folder(out, study) / "report.pdf")
-    print_table(("Patient", "Date", "Lung-RADS", "Finding", "1-year risk"), rows)
+    print_table(("Patient", "Date", heading, "Finding", "1-year risk"), rows)
     for report in reports:
         say(f"Report: {report}")
 
@@ -147,8 +153,9 @@ def _batch(settings: Settings, backend: Backend, out: Path, options: Options) ->
 def run(arguments: Namespace) -> int:
     settings = load_settings()
     patients = read_patients(arguments.patients) if arguments.patients else PatientTable()
+    policy = settings.policy(arguments.lung_rads)
     options = Options(
-        policy=settings.policy(arguments.lung_rads),
+        policy=replace(policy, guideline=arguments.guideline or policy.guideline),
         given=read_annotations(arguments.nodules, arguments.coordinates) if arguments.nodules else (),
         patients=patients,
     )

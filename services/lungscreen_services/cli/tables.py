@@ -1,4 +1,4 @@
-"""`lungscreen lung-rads` and `lungscreen risk`: tables in, CSV out. Nothing is printed unless every row is good."""
+"""`lungscreen lung-rads`, `guideline` and `risk`: tables in, CSV out. Nothing is printed unless every row is good."""
 
 import sys
 from argparse import Namespace
@@ -12,6 +12,13 @@ def lung_rads(arguments: Namespace) -> None:
 
     cases = assess_cases(arguments.cases, load_settings().policy(arguments.lung_rads))
     write_csv(sys.stdout, ("id", "category", "rule"), [(name, case.category, case.rule) for name, case in cases])
+
+
+def guideline(arguments: Namespace) -> None:
+    from lungscreen.guidelines.case_tables import advise_cases
+
+    cases = advise_cases(arguments.cases, load_settings().policy())
+    write_csv(sys.stdout, ("id", "action", "rule"), [(name, advice.action, advice.rule) for name, advice in cases])
 
 
 def risk(arguments: Namespace) -> None:

@@ -4,8 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lungscreen.errors import InputError
-from lungscreen.guidelines.lung_rads.findings import CATEGORIES, rank
-from lungscreen.records import Exam, Patient, Result, Version
+from lungscreen.records import Category, Exam, ExamCategory, Patient, Result, Version
 from lungscreen.records.words import person_name
 from lungscreen.reporting.content import report_content
 from lungscreen_services.platform.database.engine import now
@@ -29,7 +28,7 @@ def set_status(row: StudyRow, status: str, reason: str | None = None) -> None:
     elif row.reference and status != "signed":
         row.urgency = {"draft": DONE, "failed": TROUBLE}.get(status, HIDDEN)
     elif status == "draft":
-        row.urgency = 2 * (len(CATEGORIES) - 1 - rank(str(row.category)))
+        row.urgency = 2 * (len(Category) - 1 - ExamCategory(str(row.category)).base.rank)
     else:
         row.urgency = {"refused": TROUBLE, "failed": TROUBLE, "signed": DONE}.get(status, IN_PROGRESS)
 

@@ -19,7 +19,9 @@ ACTIONS = {
     "CT_3": Step("CT at 3 months", "CT at 3 months.", Urgency.SURVEILLANCE, 3),
     "CT_12": Step("CT at 12 months", "CT at 12 months from the first scan.", Urgency.SURVEILLANCE, 12),
     "CT_24": Step("CT at 24 months", "CT at 24 months from the first scan.", Urgency.SURVEILLANCE, 24),
-    "CT_12_24_48": Step("CT at 1, 2 and 4 years", "CT at 1, 2 and 4 years from the first scan.", Urgency.SURVEILLANCE, 12),
+    "CT_12_24_48": Step(
+        "CT at 1, 2 and 4 years", "CT at 1, 2 and 4 years from the first scan.", Urgency.SURVEILLANCE, 12
+    ),
     "PET_CT": Step("PET/CT", "PET/CT now, then assess the risk again with the Herder model.", Urgency.WORKUP, 0),
     "BIOPSY_OR_WATCH": Step(
         "Biopsy or yearly CT", "Decide with the patient between biopsy and yearly CT.", Urgency.SUSPICIOUS, 0

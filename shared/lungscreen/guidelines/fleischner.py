@@ -22,7 +22,9 @@ ACTIONS = {
     "CT_6_12_CT_18_24": _watch("CT at 6 to 12 months", "CT at 6 to 12 months, and again at 18 to 24.", 6),
     "CT_3_6_OPT_18_24": _watch("CT at 3 to 6 months", "CT at 3 to 6 months; another at 18 to 24 is optional.", 3),
     "CT_3_6_CT_18_24": _watch("CT at 3 to 6 months", "CT at 3 to 6 months, and again at 18 to 24.", 3),
-    "CT_3_PET_OR_BIOPSY": Step("CT at 3 months, PET or biopsy", "CT at 3 months, PET/CT or biopsy.", Urgency.SUSPICIOUS, 3),
+    "CT_3_PET_OR_BIOPSY": Step(
+        "CT at 3 months, PET or biopsy", "CT at 3 months, PET/CT or biopsy.", Urgency.SUSPICIOUS, 3
+    ),
     "CT_3_6": _watch("CT at 3 to 6 months", "CT at 3 to 6 months, to see whether it persists.", 3),
     "CT_6_12": _watch("CT at 6 to 12 months", "CT at 6 to 12 months, to see whether it persists.", 6),
     "CT_9_12": _watch("CT at 9 to 12 months", "CT at 9 to 12 months from the first scan.", 9),

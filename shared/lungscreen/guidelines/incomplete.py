@@ -30,7 +30,11 @@ def exam_flags(result: Result) -> set[ExamFlag]:
     """The reader's, and those that follow from the analysis."""
     flags = set(result.flags)
     # With given nodules all set aside, nothing was searched that could make the exam negative.
-    if result.unseen_lung or (result.comparison and result.comparison.unseen) or not (result.searched or result.nodules):
+    if (
+        result.unseen_lung
+        or (result.comparison and result.comparison.unseen)
+        or not (result.searched or result.nodules)
+    ):
         flags.add(ExamFlag.LUNGS_NOT_EVALUABLE)
     if any(Flag.INFECTION in nodule.flags for nodule in result.nodules):
         flags.add(ExamFlag.SUSPECTED_INFECTION)

@@ -67,20 +67,34 @@ def _glass_hu(tissue: Tissue) -> float:
     return float(np.clip(np.quantile(tissue.smooth_hu[tissue.own], 0.3), *GLASS_HU))
 
 
-def measure_core(tissue: Tissue) -> Core:
-    """The largest piece above half the way from the ground glass to the densest part."""
+def _densest_piece(tissue: Tissue) -> tuple[np.ndarray, Image] | None:
+    """The largest piece above half the way from the ground glass to the densest part: its voxels, and their shares."""
     hu = tissue.smooth_hu
     solid = _inner(tissue) & (hu >= SOLID_HU + NOISE_HU)
     if not solid.any():
-        return Core()
+        return None
     peak = min(float(hu[solid].max()), SOFT_TISSUE_HU)
     level = max((_glass_hu(tissue) + peak) / 2, SOLID_HU)
     labels, _ = ndimage.label(pieces_with(tissue.own & (hu >= level) & ~_vessels(tissue, level), solid))
     if not labels.any():
-        return Core()
+        return None
     piece = labels == np.bincount(labels.ravel())[1:].argmax() + 1
     graded = np.minimum(0.5 + (hu - level) / (2 * (peak - level)), np.maximum(tissue.probability, 0.5 * tissue.inside))
-    mean_mm = measure_axes(Image(np.where(piece | (graded < 0.5), graded, 0), tissue.grid)).mean_mm
+    return piece, Image(np.where(piece | (graded < 0.5), graded, 0), tissue.grid)
+
+
+def outline_core(tissue: Tissue) -> Image:
+    """Each voxel's share in the core; all zero when there is none."""
+    found = _densest_piece(tissue)
+    return Image(found[1].values.clip(0, 1) if found else np.zeros(tissue.grid.shape), tissue.grid)
+
+
+def measure_core(tissue: Tissue) -> Core:
+    found = _densest_piece(tissue)
+    if not found:
+        return Core()
+    piece, shares = found
+    mean_mm = measure_axes(shares).mean_mm
     return Core(mean_mm, float(piece.sum() * tissue.grid.voxel_mm3)) if mean_mm >= MIN_CORE_MM else Core()
 
 

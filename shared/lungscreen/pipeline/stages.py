@@ -18,6 +18,7 @@ from lungscreen.nodules.attributes.ct2rep import standard_radiomics
 from lungscreen.nodules.detection import Detector
 from lungscreen.nodules.finding import DEFAULT_MIN_SCORE
 from lungscreen.nodules.imagery import Imagery
+from lungscreen.nodules.painting import painted
 from lungscreen.nodules.views import NoduleView
 from lungscreen.pipeline.preprocessing import preprocess
 from lungscreen.pipeline.stage_names import STAGES, Stage
@@ -41,7 +42,7 @@ class Options:
 
 def add_radiomics(result: Result, views: Mapping[int, NoduleView], parameters: Path | None = None) -> Result:
     def described(nodule: Nodule) -> Nodule:
-        view = views[nodule.number]
+        view = painted(views[nodule.number], nodule.strokes)
         if parameters and nodule.site_radiomics is None:
             features = site_features(view.surroundings, view.mask(view.surroundings.grid), parameters)
             nodule = nodule.changed(site_radiomics=features)

@@ -81,6 +81,11 @@ class Technique(Record):
     aorta_hu: int | None = None  # the blood in the aorta and the great vessels beside it
 
     @property
+    def slice_mm(self) -> float:
+        """The thickness or the step between slices, whichever is more; 0 when neither is known."""
+        return max(self.thickness_mm or 0, self.spacing_mm[2] if self.spacing_mm else 0)
+
+    @property
     def contrast_seen(self) -> bool | None:
         return None if self.aorta_hu is None else self.aorta_hu >= ENHANCED_HU
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from lungscreen.guidelines.lung_rads.findings import CATEGORIES
-from lungscreen.records import Nodule, Result
+from lungscreen.records import Category, Nodule, Result
 from lungscreen.records.words import LOBES, TYPES
 from lungscreen.reporting.content import report_content
 
@@ -45,7 +44,9 @@ LOBE_CODES = {
     for (lobe, name), number in zip(LOBES.items(), (1303, 1310, 1315, 1327, 1338), strict=True)
 }
 TYPE_CODES = {kind: _radlex(n, name) for (kind, name), n in zip(TYPES.items(), (5741, 46011, 46016), strict=True)}
-CATEGORY_CODES = {name: _radlex(50135 + index, f"Lung-RADS {name}") for index, name in enumerate(sorted(CATEGORIES))}
+CATEGORY_CODES = {
+    name: _radlex(50135 + index, f"Lung-RADS {name}") for index, name in enumerate(sorted(map(str, Category)))
+}
 CHANGE_CODES = {
     "baseline": Code("C1442488", "UMLS", "Baseline"),
     "new": _radlex(5720, "new"),

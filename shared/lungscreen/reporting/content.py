@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lungscreen.guidelines.lung_rads.exam import CANCER_RISK_V1_1, MEANINGS, REASONS_FOR_0
-from lungscreen.guidelines.lung_rads.findings import rank
-from lungscreen.records import LungRads, Nodule, Result, Technique
+from lungscreen.guidelines.incomplete import GAPS
+from lungscreen.guidelines.lung_rads.exam import CANCER_RISK_V1_1, MEANINGS
+from lungscreen.records import Category, LungRads, Nodule, Result, Technique
 from lungscreen.records.words import FLAGS, LOBES, TYPES, graded, percent, percent_span, person_name, sentence
 
 SCREENING_THICKNESS_MM = 2.5
@@ -119,11 +119,12 @@ def _comparison(result: Result) -> str:
 def _warnings(result: Result) -> Iterator[str]:
     assert result.lung_rads is not None
     outside = ["an earlier nodule lies outside the scan"] if result.comparison and result.comparison.unseen else []
-    stated = [REASONS_FOR_0[flag] for flag in result.flags if flag in REASONS_FOR_0]
+    stated = [GAPS[flag].reason for flag in result.flags if flag in GAPS]
     if reasons := [*result.unseen_lung, *outside, *(reason[0].lower() + reason[1:] for reason in stated)]:
         yield f"Incomplete: {'; '.join(reasons)}."
     yield from result.not_compared
-    yield from (caution.text for caution in result.cautions)
+    for caution in result.cautions:
+        yield f"{caution.text} {caution.prompt}" if caution.prompt and result.status == "draft" else caution.text
     if result.amendment:
         yield f"Amendment {result.amendment.number}: {result.amendment.reason}"
 
@@ -183,9 +184,7 @@ def _risks(result: Result) -> Iterator[str]:
         result.risk.brock and f"highest nodule: {percent_span(result.risk.brock)} (Brock)",
         separator="; ",
     ) + (", from the lung that was seen." if result.unseen_lung else ".")
-    if result.lung_rads.version == "1.1" and (
-        band := CANCER_RISK_V1_1.get(result.lung_rads.category.removesuffix("S"))
-    ):
+    if result.lung_rads.version == "1.1" and (band := CANCER_RISK_V1_1.get(result.lung_rads.category.base)):
         yield f"Lung-RADS v1.1 gives {band} for this category."
     if result.risk.missing:
         yield f"Not known: {', '.join(result.risk.missing).replace('_', ' ')}."
@@ -195,8 +194,8 @@ def report_content(result: Result) -> dict[str, Any]:
     """Plain text and numbers only; each format escapes them in its own way."""
     lung_rads, patient, exam = result.lung_rads, result.patient, result.exam
     assert lung_rads is not None
-    category = lung_rads.category.removesuffix("S")
-    nodules = sorted(result.nodules, key=lambda nodule: (-rank(str(nodule.category)), nodule.number))
+    category = lung_rads.category.base
+    nodules = sorted(result.nodules, key=lambda nodule: (-Category(str(nodule.category)).rank, nodule.number))
     lead = next((nodule for nodule in nodules if nodule.number == lung_rads.nodule), None)
     count = {0: "No nodules were found", 1: "1 nodule"}.get(len(nodules), f"{len(nodules)} nodules")
     return {

@@ -7,6 +7,7 @@ from typing import IO
 
 import numpy as np
 
+from lungscreen.nodules.painting import painted
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Result
 from lungscreen.tables.rows import write_csv
@@ -34,8 +35,9 @@ def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, M
             patient = patients.setdefault(signed.patient.id or signed.study_uid, len(patients) + 1)
             by_number = {nodule.number: nodule for nodule in drafted.nodules}
             for nodule in signed.nodules + signed.rejected:
-                image, mask = views[nodule.number].training_cubes(nodule.center_mm)
-                name, model = f"cubes/{len(rows) + 1}.npz", by_number.get(nodule.number)
+                image, mask = painted(views[nodule.number], nodule.strokes).training_cubes(nodule.center_mm)
+                name = f"cubes/{len(rows) + 1}.npz"
+                model = by_number.get(nodule.number)
                 with archive.open(name, "w") as member:
                     np.savez(member, image=image, mask=mask)
                 verdict = "rejected" if nodule in signed.rejected else "added" if nodule.source == "reader" else "kept"

@@ -16,7 +16,8 @@ from lungscreen.nodules.imagery import save_views
 from lungscreen.pipeline.stages import add_radiomics
 from lungscreen.records import Amendment, Record, Signature
 from lungscreen.reporting.rendering import render
-from lungscreen.review.editing import Edit, History, apply_edit
+from lungscreen.review.editing import apply_edit
+from lungscreen.review.edits import Edit, History
 from lungscreen.risk.scoring import add_risk
 from lungscreen_services.gateway.auth.access import Clinician, Reader, Service, Viewer, require
 from lungscreen_services.gateway.routes.trail import viewed

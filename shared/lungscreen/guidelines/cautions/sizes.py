@@ -18,7 +18,7 @@ def measured_benign(nodule: Nodule, reading: Reading) -> Doubt | None:
     if not finding.measured or not counts_measured(finding, reading.policy):
         return None
     by_size = categorise(replace(finding, measured=None), reading.policy).category
-    if Category.NEGATIVE == by_size or nodule.category != Category.NEGATIVE:
+    if by_size == Category.NEGATIVE or nodule.category != Category.NEGATIVE:
         return None
     effect = f"is category 1 and not {by_size}" if reading.is_lung_rads else "counts as benign"
     return Doubt(f"measures as {MEASURED[finding.measured]} ({nodule.interior_hu} HU), so it {effect}")

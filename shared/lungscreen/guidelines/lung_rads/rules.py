@@ -93,7 +93,10 @@ def _step_down(category: Category, finding: Finding, prior: Prior, policy: Polic
         return Verdict(category, f"Category {category} before, and {change} since")
     months, lower = STEP_DOWN[policy.version][category]
     if policy.has_passed(months, prior.months_ago):
-        return Verdict(Category(lower), f"Category {category} before, and {change} for the {months} months that it needs: steps down")
+        return Verdict(
+            Category(lower),
+            f"Category {category} before, and {change} for the {months} months that it needs: steps down",
+        )
     return Verdict(category, f"Category {category} before; {change}, but {months} months have not yet passed")
 
 
@@ -193,7 +196,10 @@ def _airway(finding: Finding, policy: Policy) -> Verdict:
         return Verdict(Category("4A"), "Airway nodule")
     if Flag.SEGMENTAL_OR_PROXIMAL in finding.flags:
         prior = finding.prior
-        if prior and (policy.has_passed(3, prior.months_ago) or prior.category in (Category.VERY_SUSPICIOUS, Category.FURTHER_SIGNS)):
+        if prior and (
+            policy.has_passed(3, prior.months_ago)
+            or prior.category in (Category.VERY_SUSPICIOUS, Category.FURTHER_SIGNS)
+        ):
             return Verdict(Category("4B"), "Segmental or more central airway nodule, still there at 3 months")
         return Verdict(Category("4A"), "Segmental or more central airway nodule")
     if Flag.SUBSEGMENTAL in finding.flags:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from lungscreen.errors import InputError
-from lungscreen.guidelines.lung_rads.findings import rank
 from lungscreen.inference.backend import Backend
+from lungscreen.records import Category
 from lungscreen.training.evaluation import plots
 from lungscreen.training.evaluation.risk_baselines import brock_risks, lung_rads_ranks
 from lungscreen.training.evaluation.sections import Figure, Section, by_scored_fold, fold_names, none_left_out
@@ -96,7 +96,7 @@ def _auc_figures(scores: Scores, name: str, part: np.ndarray, paper: str = "") -
 
 
 def _recall_figure(scores: Scores, rules: str, ranks: np.ndarray) -> Figure:
-    positive = ranks >= rank("3")
+    positive = ranks >= Category.PROBABLY_BENIGN.rank
 
     def fewer_recalls(rows: np.ndarray) -> float:
         ill = rows[scores.cancer[rows]]
@@ -114,7 +114,7 @@ def _recall_figure(scores: Scores, rules: str, ranks: np.ndarray) -> Figure:
 def _cutoff_figures(scores: Scores) -> Iterator[Figure]:
     ours, theirs = (
         diagnostic_table(*((ill & call).sum() for ill in (scores.cancer, ~scores.cancer) for call in (calls, ~calls)))
-        for calls in (scores.ann >= scores.cutoff, scores.lung_rads >= rank("3"))
+        for calls in (scores.ann >= scores.cutoff, scores.lung_rads >= Category.PROBABLY_BENIGN.rank)
     )
     yield Figure("Youden cut-off, from the training folds", f"{scores.cutoff.mean():.4f}", "category 3", "0.012")
     for name, paper in PAPER.items():

@@ -10,11 +10,10 @@ import pandas as pd
 
 from lungscreen.anatomy.lobes import Lobes
 from lungscreen.api import segment_lungs
-from lungscreen.guidelines.lung_rads.findings import rank
 from lungscreen.imaging.dicom.structure_set import StructureSet
 from lungscreen.inference.backend import Backend
 from lungscreen.pipeline.stages import Options, analyse
-from lungscreen.records import Nodule, Result
+from lungscreen.records import Category, ExamCategory, Nodule, Result
 from lungscreen.reporting.pictures import key_images
 from lungscreen.training.chests.scans import COORDINATES, Mark, WholeScan
 from lungscreen.training.cubes import read_nodule_table
@@ -37,7 +36,7 @@ class ScoredExam:
     pictures: list[Picture]
 
     @property
-    def category(self) -> str:
+    def category(self) -> ExamCategory:
         assert self.result.lung_rads is not None
         return self.result.lung_rads.category
 
@@ -89,14 +88,18 @@ def _truth(scan: WholeScan, table: pd.DataFrame) -> str:
 def _summary(exams: Sequence[ScoredExam], table: pd.DataFrame) -> Iterator[Figure]:
     listed = [(exam, mark) for exam in exams for mark in exam.scan.marks if mark.listed]
     tumours = [
-        any(rank(str(nodule.category)) >= rank("4A") for nodule in exam.nodules_at(mark))
+        any(Category(str(nodule.category)).rank >= Category.SUSPICIOUS.rank for nodule in exam.nodules_at(mark))
         for exam, mark in listed
         if mark.kind == "tumour"
     ]
     yield Figure("Tumours found, at 4A or worse", counted(tumours))
     anatomy = [bool(exam.nodules_at(mark)) for exam, mark in listed if mark.kind == "not_nodule"]
     yield Figure("Listed plain anatomy that is reported", counted(anatomy))
-    recalled = [rank(exam.category) >= rank("3") for exam in exams if _truth(exam.scan, table) == "negative"]
+    recalled = [
+        exam.category.base.rank >= Category.PROBABLY_BENIGN.rank
+        for exam in exams
+        if _truth(exam.scan, table) == "negative"
+    ]
     yield Figure("False recalls among negative scans", counted(recalled), "about 1 in 8, a programme")
     kinds = [_kind_of(n, exam.scan) for exam in exams for n in exam.result.nodules if n.mean_mm >= POSITIVE_MM]
     for kind, name in (("not_nodule", "known to be no nodule"), ("unmarked", "to judge from the pictures")):

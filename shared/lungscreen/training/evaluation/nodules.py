@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
+from lungscreen.guidelines.nodule_type import with_type
+from lungscreen.guidelines.policy import Policy
 from lungscreen.imaging.volume import Volume
 from lungscreen.inference.backend import Backend
 from lungscreen.nodules.assessing import assess_outline, measure_nodule
@@ -50,7 +52,7 @@ def _mean_mm_on_thick_slices(volume: Volume, backend: Backend) -> float:
 def _assess(cubes: Cubes, backend: Backend, baselines: dict[str, Backend]) -> Iterator[dict[str, object]]:
     for row in range(len(cubes)):
         nodule, view = outline_cube(cubes, row, backend)
-        nodule = assess_outline(nodule, view, backend)
+        nodule = with_type(assess_outline(nodule, view, backend), None, Policy())
         assert nodule.hsnet and nodule.sccnn
         ours = view.mask(view.surroundings.grid)
         theirs = cubes.masks[row] >= 128
