@@ -15,7 +15,8 @@ from lungscreen.chest_findings.emphysema import EMPHYSEMA
 from lungscreen.chest_findings.kinds import KINDS
 from lungscreen.chest_findings.reading import offered_emphysema, remaining_other_findings, statements
 from lungscreen.records import ChestFinding, OtherFinding, Result
-from lungscreen.review.editing import Edit, apply_edit
+from lungscreen.review.editing import apply_edit
+from lungscreen.review.edits import Edit
 
 HU = np.zeros((10, 40, 40))
 HU[3, 10:15, 10:15] = 450  # scores 100

@@ -9,7 +9,8 @@ from lungscreen.imaging.dicom.numbering import Numbering
 from lungscreen.imaging.slice_file import SliceFile, write_slices
 from lungscreen.imaging.studies import only_study
 from lungscreen.nodules.imagery import NUMBERING_FILE, load_imagery, save_region, save_views
-from lungscreen.review.editing import Add, apply_edit
+from lungscreen.review.editing import apply_edit
+from lungscreen.review.edits import Add
 from tests.imaging.test_dicom_geometry import _enhanced
 from tests.support.scans import save, small_series, small_volume
 

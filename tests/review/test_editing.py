@@ -2,8 +2,12 @@ import pytest
 from pydantic import TypeAdapter
 
 from lungscreen import InputError
+from lungscreen.errors import QuestionError
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.stage import add_guideline
+from lungscreen.nodules.measuring import volume_mm3
+from lungscreen.nodules.painting import painted_views
+from lungscreen.records import Result
 from lungscreen.review.editing import apply_edit
 from lungscreen.review.edits import Edit
 from lungscreen.risk.scoring import add_risk
@@ -114,3 +118,105 @@ def test_with_nothing_searched_rejecting_every_nodule_is_not_negative(edited, ph
 def test_an_edit_that_makes_no_sense_names_its_cause(edited, edit, cause):
     with pytest.raises(InputError, match=cause):
         edited(edit)
+
+
+def brush(nodule, *points, **stroke):
+    return {"action": "brush", "nodule": nodule, "strokes": [{"points_mm": points, "radius_mm": 3, **stroke}]}
+
+
+def override(**fields):
+    return {"action": "override", "reason": "Seen on an outside CT", **fields}
+
+
+@pytest.mark.parametrize("order", [("long_mm", "short_mm"), ("short_mm", "long_mm")])
+@pytest.mark.parametrize("sizes", [{"long_mm": 9, "short_mm": 7}, {"long_mm": 25, "short_mm": 20}])
+def test_either_axis_may_be_typed_first(edited, order, sizes):
+    edits = [correct(LARGE, long_mm=17.2, short_mm=11.6), *(correct(LARGE, **{name: sizes[name]}) for name in order)]
+    assert edited(*edits).nodules[LARGE - 1].model_dump(include=set(sizes)) == sizes
+
+
+def test_a_form_that_changes_back_keeps_its_flags(edited):
+    edits = correct(LARGE, flags=["suspicious_features"]), correct(LARGE, form="airway"), correct(LARGE, form="nodule")
+    nodule = edited(*edits).nodules[LARGE - 1]
+    assert (nodule.category, nodule.flags_in_force) == ("4X", ["suspicious_features"])
+
+
+def test_calipers_set_the_size_whichever_was_drawn_first(edited, phantom_draft):
+    x, y, z = phantom_draft[0].nodules[LARGE - 1].center_mm
+    short, long = ((x - 7, y, z), (x + 7, y, z)), ((x, y - 8, z), (x, y + 8, z))
+    result = edited({"action": "measure", "nodule": LARGE, "long_axis_mm": short, "short_axis_mm": long})
+    nodule = result.nodules[LARGE - 1]
+    assert (nodule.long_mm, nodule.short_mm, nodule.long_axis_mm, nodule.category) == (16, 14, long, "4B")
+    with pytest.raises(InputError, match="do not lie on nodule"):
+        edited({"action": "measure", "nodule": SMALL, "long_axis_mm": long})
+
+
+def test_a_brush_remeasures_and_each_revision_keeps_its_own_outline(edited, phantom_draft):
+    draft, imagery = phantom_draft
+    before = draft.nodules[LARGE - 1]
+    x, y, z = before.center_mm
+    result = Result.model_validate_json(edited(brush(LARGE, (x, y, z), (x + 14, y, z))).model_dump_json())
+    after = result.nodules[LARGE - 1]
+    assert after.long_mm == pytest.approx(before.long_mm / 2 + 17, abs=1.5)
+    for revision, nodule in ((draft, before), (result, after)):
+        assert round(volume_mm3(painted_views(revision, imagery.views)[LARGE].outline)) == nodule.volume_mm3
+    halved = edited(brush(LARGE, (x + 15, y, z), radius_mm=15, plane=None, erase=True)).nodules[LARGE - 1]
+    assert halved.volume_mm3 == pytest.approx(0.57 * before.volume_mm3, rel=0.1)
+    with pytest.raises(InputError, match="reject the nodule"):
+        edited(brush(LARGE, (x, y, z), radius_mm=15, plane=None, erase=True))
+    with pytest.raises(InputError, match="too far"):
+        edited(brush(LARGE, (x + 90, y, z)))
+
+
+def test_a_brush_paints_or_removes_a_core(edited, phantom_draft):
+    center = phantom_draft[0].nodules[PART_SOLID - 1].center_mm
+    larger = edited(brush(PART_SOLID, center, part="core", radius_mm=4.5)).nodules[PART_SOLID - 1]
+    assert (larger.solid_mm, larger.category) == (pytest.approx(9, abs=0.4), "4B")
+    erased = edited(brush(PART_SOLID, center, part="core", radius_mm=9, plane=None, erase=True))
+    assert erased.nodules[PART_SOLID - 1].type == "non_solid"
+
+
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        ({"action": "add", "center_mm": (0, 0, 0)}, "outside_lung"),
+        (correct(LARGE, lobe="LLL"), "other_side"),
+        ({"action": "comment", "text": "Mine", "replaces": "An older one"}, "comment_changed"),
+    ],
+)
+def test_a_likely_slip_is_a_question_that_can_be_confirmed(edited, edit, code):
+    with pytest.raises(QuestionError) as raised:
+        edited(edit)
+    assert (raised.value.code, raised.value.confirmable) == (code, True)
+    assert edited(edit | {"confirmed": True}) != edited()
+
+
+@pytest.mark.parametrize(
+    ("edits", "category"),
+    [
+        ([{"action": "infection", "nodules": [LARGE]}], "0"),
+        ([{"action": "infection", "nodules": [SMALL]}], "4A"),
+        ([{"action": "infection", "nodules": [LARGE]}, {"action": "infection", "suspected": False}], "4A"),
+        ([override(category="2")], "2"),
+        ([override(category="4X")], "4X"),
+        ([override(category="2", nodule=LARGE)], "3"),
+        ([override(category="2"), override()], "4A"),
+        ([override(category="2"), correct(SMALL, long_mm=16, short_mm=14)], "4B"),
+        ([reject(LARGE), override(category="2"), {"action": "accept", "nodule": LARGE}], "4A"),
+    ],
+)
+def test_infection_and_overrides(edited, edits, category):
+    assert edited(*edits).lung_rads.category == category
+
+
+def test_an_override_needs_its_reason_and_prints_it(edited):
+    assert "Seen on an outside CT" in edited(override(category="2")).cautions[0].text
+    with pytest.raises(InputError, match="reason"):
+        edited(override(category="2", reason=" "))
+
+
+def test_a_reader_chooses_the_guideline_and_may_override_it(edited):
+    chosen = edited({"action": "guideline", "guideline": "fleischner"})
+    assert chosen.recommendation.action == "CT_3_PET_OR_BIOPSY"
+    assert edited(override(next_step="NONE"), start=chosen).recommendation.due_date is None
+    assert edited({"action": "referral", "screening": True}, start=chosen).recommendation.action == "NOT_APPLICABLE"

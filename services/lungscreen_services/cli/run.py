@@ -112,7 +112,7 @@ class Batch:
 
 
 def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | Refusal]) -> None:
-    rows = []
+    rows: list[tuple[object, ...]] = []
     reports = []
     heading = "Result"
     for study, outcome in zip(studies, outcomes, strict=True):

@@ -81,7 +81,7 @@ class Pathway:
 
     def _standing(self, override: Override | None, advised: Mapping[int, Advice]) -> Advice | None:
         """A reader's action, unless a nodule now calls for more than the reader weighed."""
-        if not override or override.action not in self.actions or override.instead_of not in self.actions:
+        if not override or not override.action or not {override.action, override.instead_of} <= set(self.actions):
             return None
         chosen = Advice(override.action, f"Set by the reader: {override.reason}")
         weighed = self.actions[override.instead_of].urgency.rank

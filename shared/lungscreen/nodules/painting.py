@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from lungscreen.errors import InputError
-from lungscreen.imaging.resampling import resample_share
+from lungscreen.imaging.resampling import resample_probability
 from lungscreen.imaging.volume import Grid, Image, as_point, bounding_box
 from lungscreen.nodules.core import outline_core
 from lungscreen.nodules.tissue import FINEST_VOXEL_MM, Tissue
@@ -73,7 +73,7 @@ def painted(view: NoduleView, strokes: Sequence[Stroke]) -> NoduleView:
     corners += [corner for stroke in own if not stroke.erase for corner in _reach(stroke)]
     field = _grid_over(np.min(corners, axis=0), np.max(corners, axis=0))
     grid = field.respaced(max(float(field.extent_mm.max()) / MOST_VOXELS_ACROSS, FINEST_VOXEL_MM))
-    outline = _paint(Image(resample_share(view.outline, grid), grid), own)
+    outline = _paint(Image(resample_probability(view.outline, grid), grid), own)
     if not (outline.values > 0.5).any():
         raise InputError("nothing of the outline would be left: reject the nodule instead")
     return NoduleView(view.surroundings, outline.cropped(bounding_box(outline.values > 0)))
@@ -91,4 +91,4 @@ def painted_core(view: NoduleView, nodule: Nodule) -> Image:
     tissue = Tissue(view.surroundings, view.outline)
     own = [stroke for stroke in nodule.strokes if stroke.part == "core"]
     core = _paint(outline_core(tissue), own)
-    return Image(np.minimum(core.values, np.maximum(tissue.share, 0.5 * tissue.inside)), core.grid)
+    return Image(np.minimum(core.values, np.maximum(tissue.probability, 0.5 * tissue.inside)), core.grid)

@@ -10,6 +10,7 @@ from PIL import ImageDraw, ImageFont
 from lungscreen.imaging.resampling import resample, resample_probability, resample_windowed
 from lungscreen.imaging.volume import Grid, Image, as_point, bounding_box
 from lungscreen.nodules.imagery import Imagery, Region
+from lungscreen.nodules.painting import painted
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Nodule
 
@@ -97,5 +98,8 @@ def overview(region: Region, nodules: Sequence[Nodule]) -> bytes:
 
 def draw_pictures(nodules: Sequence[Nodule], imagery: Imagery) -> dict[str, bytes]:
     """PNG files by name."""
-    strips = {f"nodule-{nodule.number}.png": key_images(nodule, imagery.views[nodule.number]) for nodule in nodules}
+    strips = {
+        f"nodule-{nodule.number}.png": key_images(nodule, painted(imagery.views[nodule.number], nodule.strokes))
+        for nodule in nodules
+    }
     return {"overview.png": overview(imagery.region, nodules), **strips}

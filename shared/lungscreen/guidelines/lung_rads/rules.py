@@ -95,7 +95,7 @@ def _step_down(category: Category, finding: Finding, prior: Prior, policy: Polic
     if policy.has_passed(months, prior.months_ago):
         return Verdict(
             Category(lower),
-            f"Category {category} before, and {change} for the {months} months that it needs: steps down",
+            f"Category {category} before, and {change} at follow-up: steps down",
         )
     return Verdict(category, f"Category {category} before; {change}, but {months} months have not yet passed")
 

@@ -9,6 +9,7 @@ from PIL import Image
 from pydicom import Dataset, uid
 
 from lungscreen.imaging.dicom.headers import quietly
+from lungscreen.nodules.painting import painted
 from lungscreen.reporting import coded
 from lungscreen.reporting.content import nodule_title
 from lungscreen.reporting.dicom.common import SERIES, concept, identity, stamp
@@ -39,7 +40,7 @@ def _encapsulated_pdf(issue: Issue) -> Dataset:
 def _key_images(issue: Issue) -> Iterator[Dataset]:
     for nodule in issue.result.nodules:
         title = f"{nodule.number}. {nodule_title(nodule)}, Lung-RADS {nodule.category} ({issue.stage})"
-        strip = Image.open(io.BytesIO(key_images(nodule, issue.views[nodule.number])))
+        strip = Image.open(io.BytesIO(key_images(nodule, painted(issue.views[nodule.number], nodule.strokes))))
         image = highdicom.sc.SCImage(
             np.asarray(captioned(strip, title, issue.result.notice)),
             "RGB",

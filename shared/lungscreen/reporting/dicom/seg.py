@@ -13,6 +13,7 @@ from scipy import ndimage
 from lungscreen.imaging.dicom.stacking import Stack
 from lungscreen.imaging.volume import Box, Image
 from lungscreen.nodules.outlining import centroid
+from lungscreen.nodules.painting import painted
 from lungscreen.records import Nodule
 from lungscreen.reporting import coded
 from lungscreen.reporting.dicom.common import MAKER, concept, frame_number, identity, source_image, stamp
@@ -98,7 +99,7 @@ def _description(issue: Issue, segment: int, nodule: Nodule) -> highdicom.seg.Se
 def segmentation(issue: Issue, stack: Stack) -> tuple[Dataset, list[list[int]]]:
     """The SEG, and for each segment the slices that it lies on."""
     nodules = issue.result.nodules
-    masks = [_on_source(issue.views[nodule.number].outline, stack) for nodule in nodules]
+    masks = [_on_source(painted(issue.views[nodule.number], nodule.strokes).outline, stack) for nodule in nodules]
     levels = {issue.uid(f"slice {level}"): level for level in sorted({level for m in masks for level in m.levels})}
     frames = {stand_in: stack.frames[level] for stand_in, level in levels.items()}
     # highdicom takes a whole volume for each segment. It lays out the frames from slices of one pixel instead.

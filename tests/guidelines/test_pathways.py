@@ -1,0 +1,102 @@
+import csv
+from datetime import date
+from typing import get_args
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lungscreen.records import GuidelineName, Patient, Referral, Urgency
+from lungscreen_services.cli.main import main
+
+HEADER = "id,guideline,type,long_mm,volume_mm3,prior_long_mm,months_since_prior\n"
+GAPS = [{"unseen_lung": ["the apex"]}, {"flags": ["awaiting_prior"]}, {"flags": ["suspected_infection"]}]
+
+
+def test_the_reference_cases(data, capsys):
+    path = data.parent / "reference" / "guideline_cases.csv"
+    assert main(["guideline", str(path)]) == 0
+    answers = list(csv.DictReader(capsys.readouterr().out.splitlines()))
+    expected = {row["id"]: row["expected"] for row in csv.DictReader(path.read_text().splitlines())}
+    assert {row["id"]: row["action"] for row in answers} == expected
+    assert all(row["rule"] for row in answers)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("1,nice,solid,7,,,", "guideline"),
+        ("1,bts,solid,,,,", "is empty"),
+        ("1,bts,solid,9,,,", "Brock"),
+        ("1,bts,solid,7,,6,", "months_since_prior"),
+        ("1,bts,solid,,150,6,3", "both"),
+        ("1,fleischner,part_solid,9,,,", "solid_mm"),
+    ],
+)
+def test_a_row_that_cannot_be_advised_names_its_cause(tmp_path, capsys, row, cause):
+    (tmp_path / "cases.csv").write_text(HEADER + row)
+    assert main(["guideline", str(tmp_path / "cases.csv")]) == 2
+    out, error = capsys.readouterr()
+    assert not out and cause in error and "line 2" in error
+
+
+@pytest.mark.parametrize(
+    ("guideline", "mm", "before", "action", "due"),
+    [
+        ("fleischner", 7, {}, "CT_6_12_CT_18_24", date(2025, 9, 10)),
+        ("fleischner", 7, {8: 7}, "CT_18_24", date(2026, 1, 10)),
+        ("fleischner", 7, {20: 7, 12: 7}, "NONE", None),
+        ("fleischner", 8, {20: 6, 12: 7}, "WORKUP", date(2025, 3, 10)),
+        ("fleischner", 35, {}, "WORKUP", date(2025, 3, 10)),
+        ("bts", 7, {}, "CT_3", date(2025, 6, 10)),
+        ("bts", 7, {3: 7}, "CT_12", date(2025, 12, 10)),
+        ("bts", 7, {12: 7, 9: 7}, "NONE", None),
+        ("bts", 7.7, {3: 7}, "WORKUP", date(2025, 3, 10)),
+        ("bts", 20, {}, "PET_CT", date(2025, 3, 10)),
+        ("lung-rads", 7, {}, "CT_6", date(2025, 9, 10)),
+    ],
+)
+def test_an_exam_gets_its_action_and_due_date(ball, scored, guideline, mm, before, action, due):
+    earlier = {months: ball(size) for months, size in before.items()}
+    advice = scored(ball(mm), ball(3, type="non_solid"), guideline=guideline, before=earlier).recommendation
+    assert (advice.guideline, advice.action, advice.due_date, advice.nodule) == (guideline, action, due, 1)
+
+
+@given(
+    st.sampled_from(get_args(GuidelineName)),
+    st.lists(st.tuples(st.integers(2, 40), st.sampled_from(["solid", "non_solid"])), max_size=3),
+    st.sampled_from([*GAPS, {"searched": False}]),
+)
+def test_a_partial_analysis_never_ends_follow_up_nor_hides_a_nodule(ball, scored, guideline, sizes, gap):
+    nodules = [ball(mm, type=kind) for mm, kind in sizes]
+    whole = scored(*nodules, guideline=guideline).recommendation
+    partial = scored(*nodules, guideline=guideline, **gap).recommendation
+    assert partial.due_date and not partial.optional and partial.action != "NONE"
+    assert partial.urgency.rank >= whole.urgency.rank
+    assert partial.due_date <= (whole.due_date or date.max)
+
+
+def test_a_mass_outside_the_scope_of_fleischner_is_still_urgent(ball, scored):
+    advice = scored(ball(35), guideline="fleischner", patient=Patient(known_cancer=True)).recommendation
+    assert (advice.action, advice.urgency, advice.due_months) == ("NOT_APPLICABLE", Urgency.WORKUP, 0)
+
+
+def test_discharge_does_not_end_screening(ball, scored):
+    advice = scored(ball(4), guideline="bts", referral=Referral(screening=True)).recommendation
+    assert (advice.action, advice.due_months) == ("NONE", 12)
+
+
+def test_a_new_small_nodule_is_followed_by_bts(ball, scored):
+    assert scored(ball(4.5, change="new"), guideline="bts").recommendation.action == "CT_3"
+
+
+def test_management_fits_the_finding(ball, scored):
+    airway = ball(5, form="airway", flags=["segmental_or_proximal"])
+    assert "bronchoscopy" in scored(airway, before={3: airway}).lung_rads.management
+    assert "1 month" in scored(ball(12, change="new")).lung_rads.management
+    assert "1 month" not in scored(ball(20)).lung_rads.management
+    assert "smaller" in scored(ball(15), before={3: ball(20)}).lung_rads.rule
+
+
+def test_a_nodule_that_outlasts_an_infection_does_not_step_down(ball, scored):
+    assert scored(ball(9), before={3: ball(9, flags=["infection"])}).lung_rads.category == "4A"
