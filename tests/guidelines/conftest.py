@@ -14,11 +14,25 @@ from lungscreen.records.sizes import sphere_mm3
 def ball():
     def make(mm, spiculation=0.1, **fields):
         axis = ((0, 0, 0), (mm, 0, 0))
-        plain = dict(center_mm=(0, 0, 0), long_mm=mm, short_mm=mm, mean_mm=mm, long_axis_mm=axis, short_axis_mm=axis)
-        plain |= dict(volume_mm3=sphere_mm3(mm), mean_hu=-50, core_mm=0, core_volume_mm3=0, type="solid", lobe="RLL")
+        plain = {
+            "center_mm": (0, 0, 0),
+            "long_mm": mm,
+            "short_mm": mm,
+            "mean_mm": mm,
+            "long_axis_mm": axis,
+            "short_axis_mm": axis,
+        }
+        plain |= {
+            "volume_mm3": sphere_mm3(mm),
+            "mean_hu": -50,
+            "core_mm": 0,
+            "core_volume_mm3": 0,
+            "type": "solid",
+            "lobe": "RLL",
+        }
         hsnet = HsnetScores(malignancy=0.2, calcification=0, margin=0.9, subtlety=0.9, texture=0.9, sphericity=0.9)
         sccnn = SccnnScores(malignancy=0.2, lobulation=0.1, spiculation=spiculation, subtlety=0.9)
-        return Nodule(**plain | dict(hsnet=hsnet, sccnn=sccnn, suspicion=0.2, score=0.99) | fields)
+        return Nodule(**plain | {"hsnet": hsnet, "sccnn": sccnn, "suspicion": 0.2, "score": 0.99} | fields)
 
     return make
 
