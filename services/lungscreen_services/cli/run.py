@@ -54,7 +54,7 @@ def study_folder(out: Path, study: Study) -> Path:
 
 
 @dataclass
-class Batch:
+class LocalRun:
     out: Path
     options: Options
     backend: Backend
@@ -141,13 +141,13 @@ def _warming_up(settings: Settings) -> Backend:
     return backend
 
 
-def _batch(settings: Settings, backend: Backend, out: Path, options: Options) -> Batch:
+def _batch(settings: Settings, backend: Backend, out: Path, options: Options) -> LocalRun:
     if settings.radiomics_parameters:
         load_extractor(settings.radiomics_parameters)
     out.mkdir(parents=True, exist_ok=True)
     options = replace(options, min_score=settings.min_score, radiomics_parameters=settings.radiomics_parameters)
     options = replace(options, detector=load_detector(settings.detector))
-    return Batch(out, options, backend, settings.templates, load_site(settings.site).sender)
+    return LocalRun(out, options, backend, settings.templates, load_site(settings.site).sender)
 
 
 def run(arguments: Namespace) -> int:

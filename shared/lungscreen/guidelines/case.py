@@ -136,7 +136,7 @@ def case_of(nodule: Nodule, result: Result) -> Case:
         high_risk=_is_high_risk(nodule, result),
         brock=nodule.brock.high if nodule.brock else None,
         age=patient.age,
-        known_cancer=bool(patient.known_cancer),
+        known_cancer=bool(patient.prior_lung_cancer if patient.known_cancer is None else patient.known_cancer),
         immunosuppressed=bool(patient.immunosuppressed),
         screening=bool(result.referral.screening),
     )

@@ -8,7 +8,7 @@ from lungscreen.guidelines.case import Case, case_of
 from lungscreen.guidelines.incomplete import GAPS, Gap, due_date, exam_flags
 from lungscreen.guidelines.lung_rads.guideline import STEPS
 from lungscreen.guidelines.policy import Policy, SizeBy
-from lungscreen.guidelines.protocol import Grade, Step
+from lungscreen.guidelines.protocol import Outlook, Step
 from lungscreen.records import Category, Flag, GuidelineName, Nodule, Override, Recommendation, Result, Urgency
 
 COMMON_ACTIONS = {
@@ -61,10 +61,10 @@ class Pathway:
         months = step.months and max(round(step.months - advice.months_gone), 1)
         return replace(step, months=months, urgency=max(step.urgency, advice.urgency, key=lambda each: each.rank))
 
-    def _grade(self, advice: Advice) -> Grade:
+    def _outlook(self, advice: Advice) -> Outlook:
         step = self._step(advice)
         is_firm = step.months is not None and not step.optional
-        return Grade((step.urgency.rank, is_firm, -(step.months or 0)), step.urgency, f"“{step.label}”")
+        return Outlook((step.urgency.rank, is_firm, -(step.months or 0)), step.urgency, f"“{step.label}”")
 
     def _advise_on(self, nodule: Nodule, result: Result, policy: Policy) -> Advice:
         if Flag.INFECTION in nodule.flags:
@@ -76,8 +76,8 @@ class Pathway:
             return Advice("NOT_APPLICABLE", rule, urgency=STEPS[nodule.category or Category.INCOMPLETE][1])
         return self.advise(case, policy)
 
-    def grade(self, nodule: Nodule, result: Result, policy: Policy) -> Grade:
-        return self._grade(self._advise_on(nodule, result, policy))
+    def outlook(self, nodule: Nodule, result: Result, policy: Policy) -> Outlook:
+        return self._outlook(self._advise_on(nodule, result, policy))
 
     def _standing(self, override: Override | None, advised: Mapping[int, Advice]) -> Advice | None:
         """A reader's action, unless a nodule now calls for more than the reader weighed."""
@@ -87,13 +87,13 @@ class Pathway:
         weighed = self.actions[override.instead_of].urgency.rank
         for number, advice in advised.items():
             is_unweighed = number not in override.nodules or self.actions[advice.action].urgency.rank > weighed
-            if is_unweighed and self._grade(advice) > self._grade(chosen):
+            if is_unweighed and self._outlook(advice) > self._outlook(chosen):
                 return None
         return chosen
 
     def recommend(self, result: Result, policy: Policy) -> Recommendation:
         advised = {nodule.number: self._advise_on(nodule, result, policy) for nodule in result.nodules}
-        lead = max(advised, key=lambda number: self._grade(advised[number]), default=None)
+        lead = max(advised, key=lambda number: self._outlook(advised[number]), default=None)
         chosen = self._standing(result.override, advised)
         advice = chosen or (advised[lead] if lead else Advice("NONE", "No nodules"))
         step = self._step(advice)

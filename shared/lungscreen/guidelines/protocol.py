@@ -21,8 +21,8 @@ class Step:
 
 
 @dataclass(frozen=True, order=True)
-class Grade:
-    """What one nodule alone would lead to. Grades that lead to the same next step are equal."""
+class Outlook:
+    """What one nodule alone would lead to. Those that lead to the same next step are equal."""
 
     order: tuple[int, ...]
     urgency: Urgency = field(compare=False)
@@ -41,7 +41,7 @@ class Guideline(Protocol):
     def actions(self) -> Mapping[str, Step]:
         """Those that a reader may set."""
 
-    def grade(self, nodule: Nodule, result: Result, policy: Policy) -> Grade:
+    def outlook(self, nodule: Nodule, result: Result, policy: Policy) -> Outlook:
         """For one of the result's nodules, or for that nodule as it might have been measured."""
 
     def recommend(self, result: Result, policy: Policy) -> Recommendation:

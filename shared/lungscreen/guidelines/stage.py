@@ -20,7 +20,7 @@ def recommendation_of(result: Result) -> Recommendation:
 def _with_notes(nodule: Nodule, reading: Reading) -> Nodule:
     notes = list(nodule_notes(nodule))
     other = reading.by_other_measure(nodule)
-    if other != reading.grades[nodule.number]:
+    if other != reading.outlooks[nodule.number]:
         notes.append(f"Sized by {reading.other_measure} it would be {other.words}.")
     return nodule.changed(notes=notes)
 

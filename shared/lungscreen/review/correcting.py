@@ -138,6 +138,7 @@ def brushed(nodule: Nodule, edit: Brush, stored: NoduleView, backend: Backend, c
     nodule = nodule.changed(strokes=[*nodule.strokes, *edit.strokes])
     if any(stroke.part == "whole" for stroke in edit.strokes):
         nodule = _with_painted_whole(nodule, stored, backend, contrast)
-    if any(stroke.part == "core" for stroke in nodule.strokes):
+    counted = nodule.strokes if nodule.type == "part_solid" else edit.strokes
+    if any(stroke.part == "core" for stroke in counted):
         nodule = _with_painted_core(nodule, stored)
     return nodule

@@ -16,14 +16,25 @@ from lungscreen.records import Nodule, Point, Result
 from lungscreen.review.adding import new_nodule
 from lungscreen.review.chest_edits import apply_chest_edit
 from lungscreen.review.correcting import brushed, corrected, measured
-from lungscreen.review.edits import Accept, Add, Brush, Correct, Edit, ExamEdit, Match, Measure, Reject, RejectCandidate
+from lungscreen.review.edits import (
+    Accept,
+    Add,
+    Brush,
+    Correct,
+    Edit,
+    ExamEdit,
+    MatchNodule,
+    Measure,
+    Reject,
+    RejectCandidate,
+)
 from lungscreen.review.exam_edits import apply_exam_edit
 from lungscreen.review.listing import find_nodule, noting, with_nodule
 
 SAME_CANDIDATE_MM = 4.0
 
 
-def _matched(result: Result, edit: Match) -> Result:
+def _matched(result: Result, edit: MatchNodule) -> Result:
     if result.comparison is None:
         raise InputError("there is no prior to match with")
     nodule = noting(find_nodule(result.nodules, edit.nodule), "match")
@@ -80,7 +91,7 @@ def apply_edit(
             nodule = find_nodule(result.nodules, edit.nodule)
             nodule = brushed(nodule, edit, imagery.views[nodule.number], backend, result.technique.has_contrast)
             result = with_nodule(result, numbered(nodule))
-        case Match():
+        case MatchNodule():
             result = _matched(result, edit)
         case _ if isinstance(edit, ExamEdit):
             result = apply_exam_edit(result, edit, policy)

@@ -83,7 +83,7 @@ class Brush(Record):
     strokes: list[Stroke] = Field(min_length=1, max_length=50)
 
 
-class Match(Record):
+class MatchNodule(Record):
     """`earlier` is the nodule's number in the prior, or null for a new nodule."""
 
     action: Literal["match"]
@@ -159,6 +159,6 @@ class ChooseGuideline(Record):
     guideline: GuidelineName | None
 
 
-NoduleEdit = Reject | RejectCandidate | Accept | Add | Correct | Measure | Brush | Match
+NoduleEdit = Reject | RejectCandidate | Accept | Add | Correct | Measure | Brush | MatchNodule
 ExamEdit = Describe | Comment | History | SetReferral | Infection | SetOverride | ChooseGuideline
 Edit = Annotated[NoduleEdit | ExamEdit | ChestEdit, Field(discriminator="action")]

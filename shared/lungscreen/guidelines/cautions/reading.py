@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lungscreen.guidelines.policy import Policy, SizeBy
-from lungscreen.guidelines.protocol import Grade, Guideline
+from lungscreen.guidelines.protocol import Guideline, Outlook
 from lungscreen.records import Category, Flag, Nodule, Result, Urgency
 
 
@@ -29,20 +29,20 @@ class Reading:
         return "volume" if self.policy.size_by == "diameter" else "diameter"
 
     @cached_property
-    def grades(self) -> dict[int, Grade]:
-        return {nodule.number: self.grade(nodule) for nodule in self.result.nodules}
+    def outlooks(self) -> dict[int, Outlook]:
+        return {nodule.number: self.outlook(nodule) for nodule in self.result.nodules}
 
-    def grade(self, nodule: Nodule) -> Grade:
-        return self.guideline.grade(nodule, self.result, self.policy)
+    def outlook(self, nodule: Nodule) -> Outlook:
+        return self.guideline.outlook(nodule, self.result, self.policy)
 
-    def by_other_measure(self, nodule: Nodule) -> Grade:
-        return self.guideline.grade(nodule, self.result, replace(self.policy, size_by=self.other_measure))
+    def by_other_measure(self, nodule: Nodule) -> Outlook:
+        return self.guideline.outlook(nodule, self.result, replace(self.policy, size_by=self.other_measure))
 
-    def would_change_exam(self, nodule: Nodule, grade: Grade) -> bool:
-        """Whether that grade for this nodule would give the exam another next step."""
-        others = [own for number, own in self.grades.items() if number != nodule.number]
-        now = max([*others, self.grades[nodule.number]])
-        then = max([*others, grade])
+    def would_change_exam(self, nodule: Nodule, outlook: Outlook) -> bool:
+        """Whether that outlook for this nodule would give the exam another next step."""
+        others = [own for number, own in self.outlooks.items() if number != nodule.number]
+        now = max([*others, self.outlooks[nodule.number]])
+        then = max([*others, outlook])
         return then != now and max(now, then).urgency.rank > Urgency.ROUTINE.rank
 
 

@@ -57,11 +57,13 @@ def other_plane(nodule: Nodule, reading: Reading) -> Doubt | None:
         return None
     # Earlier exams were measured in the axial plane, so against them this would read as growth.
     alone = nodule.changed(history=[])
-    grade = reading.grade(_grown_by(alone, excess_mm, 0))
-    if grade <= max(reading.grade(alone), *reading.grades.values()):
+    outlook = reading.outlook(_grown_by(alone, excess_mm, 0))
+    if outlook <= max(reading.outlook(alone), *reading.outlooks.values()):
         return None
     sizes = f"{nodule.other_plane_mm:.1f} mm in a coronal or sagittal plane and {nodule.mean_mm:.1f} mm in the axial"
-    return Doubt(f"measures {sizes}; by the larger size it would be {grade.words} or more", "Measure it in that plane.")
+    return Doubt(
+        f"measures {sizes}; by the larger size it would be {outlook.words} or more", "Measure it in that plane."
+    )
 
 
 def _is_weak(nodule: Nodule) -> bool:
@@ -71,10 +73,10 @@ def _is_weak(nodule: Nodule) -> bool:
 
 
 def weak_score(nodule: Nodule, reading: Reading) -> Doubt | None:
-    grade = reading.grades[nodule.number]
-    if not _is_weak(nodule) or grade.urgency.rank <= Urgency.ROUTINE.rank or grade < max(reading.grades.values()):
+    outlook = reading.outlooks[nodule.number]
+    if not _is_weak(nodule) or outlook.urgency.rank <= Urgency.ROUTINE.rank or outlook < max(reading.outlooks.values()):
         return None
-    if any(reading.grades[other.number] == grade and not _is_weak(other) for other in reading.result.nodules):
+    if any(reading.outlooks[other.number] == outlook and not _is_weak(other) for other in reading.result.nodules):
         return None
     text = f"sets the next step, but was found with a weak score ({nodule.score:.2f}), and may be no nodule"
     return Doubt(text, "Accept or reject it.")
@@ -84,8 +86,8 @@ def size_at_limit(nodule: Nodule, reading: Reading) -> Doubt | None:
     if not is_indeterminate(nodule) or "size" in nodule.corrected:
         return None
     for change_mm, word in ((AT_A_LIMIT_MM, "larger"), (-AT_A_LIMIT_MM, "smaller")):
-        grade = reading.grade(_grown_by(nodule, change_mm, change_mm))
-        if reading.would_change_exam(nodule, grade):
-            text = f"lies at a size limit: {AT_A_LIMIT_MM} mm {word}, it would be {grade.words}"
+        outlook = reading.outlook(_grown_by(nodule, change_mm, change_mm))
+        if reading.would_change_exam(nodule, outlook):
+            text = f"lies at a size limit: {AT_A_LIMIT_MM} mm {word}, it would be {outlook.words}"
             return Doubt(text, "Check its measurement.")
     return None

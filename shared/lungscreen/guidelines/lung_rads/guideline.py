@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from lungscreen.guidelines.lung_rads.nodule_findings import finding_of
 from lungscreen.guidelines.lung_rads.rules import categorise
 from lungscreen.guidelines.policy import Policy, SizeBy
-from lungscreen.guidelines.protocol import Grade, Step
+from lungscreen.guidelines.protocol import Outlook, Step
 from lungscreen.records import Category, LungRads, Nodule, Recommendation, Result, Urgency
 
 STEPS = {
@@ -42,9 +42,9 @@ class LungRadsGuideline:
     size_by: SizeBy | None = None
     actions: Mapping[str, Step] = field(default_factory=dict)  # a reader sets a category instead
 
-    def grade(self, nodule: Nodule, result: Result, policy: Policy) -> Grade:
+    def outlook(self, nodule: Nodule, result: Result, policy: Policy) -> Outlook:
         category = categorise(finding_of(nodule, result.exam.date, policy), policy).category
-        return Grade((STEPS[category][1].rank,), STEPS[category][1], f"category {category}")
+        return Outlook((STEPS[category][1].rank,), STEPS[category][1], f"category {category}")
 
     def recommend(self, result: Result, policy: Policy) -> Recommendation:
         assert result.lung_rads is not None
