@@ -1,4 +1,5 @@
 import csv
+import json
 from datetime import date
 from typing import get_args
 
@@ -74,6 +75,12 @@ def test_a_partial_analysis_never_ends_follow_up_nor_hides_a_nodule(ball, scored
     assert partial.due_date and not partial.optional and partial.action != "NONE"
     assert partial.urgency.rank >= whole.urgency.rank
     assert partial.due_date <= (whole.due_date or date.max)
+
+
+def test_run_takes_a_guideline(phantom_folder, tmp_path, capsys):
+    assert main(["run", str(phantom_folder), "--out", str(tmp_path), "--json", "--guideline", "BTS"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["recommendation"]["guideline"], result["lung_rads"]["category"]) == ("bts", "4A")
 
 
 def test_a_mass_outside_the_scope_of_fleischner_is_still_urgent(ball, scored):

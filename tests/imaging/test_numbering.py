@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lungscreen.guidelines.policy import Policy
 from lungscreen.imaging.dicom.numbering import Numbering
 from lungscreen.imaging.slice_file import SliceFile, write_slices
 from lungscreen.imaging.studies import only_study
@@ -54,7 +55,7 @@ def test_found_and_added_nodules_are_numbered_and_an_older_folder_opens_without(
     without = result.changed(nodules=result.nodules[1:])
 
     def added():
-        return apply_edit(without, load_imagery(tmp_path, without), add, backend, None)[0].nodules[-1]
+        return apply_edit(without, load_imagery(tmp_path, without), add, backend, None, Policy())[0].nodules[-1]
 
     for nodule in [*result.nodules, added()]:
         level = phantom.grid.nearest_voxel(nodule.long_axis_mm[0])[0]

@@ -1,24 +1,32 @@
 """`lungscreen lung-rads`, `guideline` and `risk`: tables in, CSV out. Nothing is printed unless every row is good."""
 
+import io
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 
 from lungscreen.tables.rows import write_csv
 from lungscreen_services.platform.config.settings import load_settings
+
+
+def _print_csv(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as tables are read, whatever the locale
+    write_csv(sys.stdout, header, rows)
 
 
 def lung_rads(arguments: Namespace) -> None:
     from lungscreen.guidelines.lung_rads.cases import assess_cases
 
     cases = assess_cases(arguments.cases, load_settings().policy(arguments.lung_rads))
-    write_csv(sys.stdout, ("id", "category", "rule"), [(name, case.category, case.rule) for name, case in cases])
+    _print_csv(("id", "category", "rule"), [(name, case.category, case.rule) for name, case in cases])
 
 
 def guideline(arguments: Namespace) -> None:
     from lungscreen.guidelines.case_tables import advise_cases
 
     cases = advise_cases(arguments.cases, load_settings().policy())
-    write_csv(sys.stdout, ("id", "action", "rule"), [(name, advice.action, advice.rule) for name, advice in cases])
+    _print_csv(("id", "action", "rule"), [(name, advice.action, advice.rule) for name, advice in cases])
 
 
 def risk(arguments: Namespace) -> None:
@@ -40,4 +48,4 @@ def risk(arguments: Namespace) -> None:
         rows.append(
             (row.participant, row.round, *(f"{p:.6f}" for p in (ann, *((span.low, span.high) if span else (0, 0)))))
         )
-    write_csv(sys.stdout, ("participant", "round", "ann", "brock_low", "brock_high"), rows)
+    _print_csv(("participant", "round", "ann", "brock_low", "brock_high"), rows)

@@ -67,7 +67,6 @@ def apply_edit(
             return nodule
         return link(nodule, painted(imagery.views[nodule.number], nodule.strokes), result, prior(), backend)
 
-    numbered = imagery.region.numbering.numbered
     match edit:
         case Reject():
             nodule = find_nodule(result.nodules, edit.nodule)
@@ -86,11 +85,12 @@ def apply_edit(
         case Correct():
             result = with_nodule(result, corrected(find_nodule(result.nodules, edit.nodule), edit))
         case Measure():
-            result = with_nodule(result, numbered(measured(find_nodule(result.nodules, edit.nodule), edit)))
+            nodule = measured(find_nodule(result.nodules, edit.nodule), edit)
+            result = with_nodule(result, imagery.region.numbering.numbered(nodule))
         case Brush():
             nodule = find_nodule(result.nodules, edit.nodule)
             nodule = brushed(nodule, edit, imagery.views[nodule.number], backend, result.technique.has_contrast)
-            result = with_nodule(result, numbered(nodule))
+            result = with_nodule(result, imagery.region.numbering.numbered(nodule))
         case MatchNodule():
             result = _matched(result, edit)
         case _ if isinstance(edit, ExamEdit):
