@@ -1,6 +1,7 @@
 """Values as a reader should see them."""
 
 import re
+from collections.abc import Sequence
 
 from lungscreen.records import Flag, Interval
 
@@ -35,7 +36,7 @@ FLAGS = {
     Flag.CAVITARY: "cavitary",
     Flag.SLOW_GROWTH: "slow growth",
     Flag.PROVEN_BENIGN: "proven benign",
-    Flag.SUSPICIOUS_FEATURES: "further signs of cancer (4X)",
+    Flag.SUSPICIOUS_FEATURES: "further signs of cancer",
     Flag.CONTENT_OVERRULED: "the measured fat or calcium does not count",
     Flag.NO_GROWTH: "no growth",
     Flag.INFECTION: "likely infection",
@@ -52,7 +53,8 @@ def percent(chance: float) -> str:
 
 
 def percent_span(span: Interval) -> str:
-    low, high = percent(span.low), percent(span.high)
+    low = percent(span.low)
+    high = percent(span.high)
     return low if low == high else f"{low.removesuffix(' %')} to {high}"
 
 
@@ -71,5 +73,39 @@ def person_name(dicom_name: str) -> str:
     return "=".join(", ".join(filter(None, (parts[0], " ".join(parts[1:])))) for parts in groups)
 
 
+def spoken_name(dicom_name: str) -> str:
+    """`Family^Given^Middle^Prefix^Suffix` as `Prefix Given Middle Family Suffix`; other scripts follow in brackets."""
+    groups = name_groups(dicom_name)
+    if not groups:
+        return ""
+    family, given, middle, prefix, *suffixes = [*groups[0], "", "", "", ""]
+    # Ideographic and phonetic names are written with the family's first.
+    others = (f"({joined(*group, separator=' ')})" for group in groups[1:])
+    return joined(prefix, given, middle, family, *suffixes, *others, separator=" ")
+
+
+def joined(*parts: object, separator: str = " · ") -> str:
+    """Without the parts that are empty, None or False."""
+    return separator.join(str(part) for part in parts if part)
+
+
+def listed(items: Sequence[str]) -> str:
+    """As `a, b and c`."""
+    return joined(", ".join(items[:-1]), *items[-1:], separator=" and ")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def uncapitalised(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
+    """With a capital and one closing mark; nothing stays nothing."""
+    return capitalised(text) + ("." if text and not text.endswith((".", "?", "!")) else "")

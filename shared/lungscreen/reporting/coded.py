@@ -1,21 +1,21 @@
-"""A result as coded facts, chosen once for DICOM SR, FHIR and HL7."""
+"""A report as coded facts, chosen once for DICOM SR, FHIR and HL7."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
 
-from lungscreen.records import Category, Nodule, Result
-from lungscreen.records.words import LOBES, TYPES
-from lungscreen.reporting.content import report_content
-
-OURS = "99LUNGSCREEN"  # for concepts that have no public code
-
-
-class Code(NamedTuple):
-    value: str
-    scheme: str
-    meaning: str
+from lungscreen.chest_findings.kind import Grade
+from lungscreen.chest_findings.reading import Statement, statements
+from lungscreen.guidelines.stage import recommendation_of
+from lungscreen.records import Nodule, Result
+from lungscreen.records.words import capitalised
+from lungscreen.reporting import concepts
+from lungscreen.reporting.chest import not_assessed
+from lungscreen.reporting.concepts import OURS, Code
+from lungscreen.reporting.findings import category_of
+from lungscreen.reporting.nodule_words import doubling_time, margin_of, position_of, readers_findings
+from lungscreen.reporting.report import Report
+from lungscreen.reporting.standard import is_screening, leading_lung_rads
 
 
 @dataclass(frozen=True)
@@ -27,77 +27,101 @@ class Amount:
 Fact = tuple[Code, Code | Amount | date | str]
 
 
-def _radlex(number: int, meaning: str) -> Code:
-    return Code(f"RID{number}", "RADLEX", meaning)
+@dataclass(frozen=True)
+class CodedFinding:
+    """One that has been assessed in the rest of the chest."""
 
-
-PROCEDURE = Code("79086-5", "LN", "CT Chest for screening WO contrast")
-REPORT = Code("24627-2", "LN", "CT Chest")
-NODULE, LUNG = Code("27925004", "SCT", "Nodule"), Code("39607008", "SCT", "Lung")
-LONG_AXIS, SHORT_AXIS = Code("103339001", "SCT", "Long axis"), Code("103340004", "SCT", "Short axis")
-VOLUME, MEAN_DIAMETER = Code("118565006", "SCT", "Volume"), _radlex(50155, "Mean diameter")
-ASSESSMENT, MODIFIER_S = _radlex(50134, "Lung-RADS assessment"), _radlex(50710, "Lung-RADS S")
-PROBABILITY = Code("111047", "DCM", "Probability of cancer")
-COMMENT = Code("121106", "DCM", "Comment")
-LOBE_CODES = {
-    lobe: _radlex(number, name)
-    for (lobe, name), number in zip(LOBES.items(), (1303, 1310, 1315, 1327, 1338), strict=True)
-}
-TYPE_CODES = {kind: _radlex(n, name) for (kind, name), n in zip(TYPES.items(), (5741, 46011, 46016), strict=True)}
-CATEGORY_CODES = {
-    name: _radlex(50135 + index, f"Lung-RADS {name}") for index, name in enumerate(sorted(map(str, Category)))
-}
-CHANGE_CODES = {
-    "baseline": Code("C1442488", "UMLS", "Baseline"),
-    "new": _radlex(5720, "new"),
-    "stable": _radlex(39268, "unchanged"),
-    "growing": _radlex(36043, "increased"),
-    "smaller": _radlex(36044, "decreased"),
-}
-MARGIN_CODES = {
-    "sharp": _radlex(5714, "smooth"),
-    "lobulated": _radlex(5711, "lobular"),
-    "spiculated": _radlex(5713, "spiculated"),
-    "indistinct": Code("INDISTINCT", OURS, "indistinct"),
-}
+    name: str
+    title: str
+    site: Code
+    facts: list[Fact]  # the grade comes first
 
 
 def percentage(chance: float) -> float:
     return round(100 * chance, 3)
 
 
-def nodule_facts(nodule: Nodule) -> Iterator[Fact]:
+def procedure_of(result: Result) -> Code:
+    return concepts.SCREENING_CT if is_screening(result) else concepts.REPORT
+
+
+def nodule_facts(nodule: Nodule, result: Result) -> Iterator[Fact]:
     """All but the lobe, for which each format has a place of its own."""
-    yield LONG_AXIS, Amount(nodule.long_mm, "mm")
-    yield SHORT_AXIS, Amount(nodule.short_mm, "mm")
-    yield MEAN_DIAMETER, Amount(nodule.mean_mm, "mm")
-    yield VOLUME, Amount(nodule.volume_mm3, "mm3")
+    yield concepts.LONG_AXIS, Amount(nodule.long_mm, "mm")
+    yield concepts.SHORT_AXIS, Amount(nodule.short_mm, "mm")
+    yield concepts.MEAN_DIAMETER, Amount(nodule.mean_mm, "mm")
+    yield concepts.VOLUME, Amount(nodule.volume_mm3, "mm3")
     if nodule.type == "part_solid" and nodule.solid_mm:
-        yield Code("SOLID-CORE", OURS, "Mean diameter of the solid core"), Amount(nodule.solid_mm, "mm")
+        yield concepts.SOLID_CORE, Amount(nodule.solid_mm, "mm")
     if nodule.suspicion is not None:
-        yield Code("SUSPICION", OURS, "Suspicion of malignancy"), Amount(percentage(nodule.suspicion), "%")
-    yield Code("TYPE", OURS, "Nodule type"), TYPE_CODES[str(nodule.type)]
-    if nodule.ct2rep:
-        yield Code("MARGIN", OURS, "Margin"), MARGIN_CODES[nodule.ct2rep.margin]
-    yield Code("CHANGE", OURS, "Change since the prior"), CHANGE_CODES[nodule.change]
-    yield ASSESSMENT, CATEGORY_CODES[str(nodule.category)]
+        yield concepts.SUSPICION, Amount(percentage(nodule.suspicion), "%")
+    if days := doubling_time(nodule):
+        yield concepts.DOUBLING_TIME, Amount(days, "d")
+    yield concepts.TYPE, concepts.TYPE_CODES[str(nodule.type)]
+    if margin := margin_of(nodule, result):
+        yield concepts.MARGIN, concepts.MARGIN_CODES[margin]
+    yield concepts.CHANGE, concepts.CHANGE_CODES[nodule.change]
+    if leading_lung_rads(result):
+        yield concepts.ASSESSMENT, concepts.CATEGORY_CODES[category_of(nodule)]
+    if nodule.image_number is not None:
+        yield concepts.POSITION, position_of(nodule)
+    if findings := readers_findings(nodule):
+        yield concepts.DESCRIPTION, findings
 
 
-def exam_facts(result: Result) -> Iterator[Fact]:
-    """The category comes first."""
-    lung_rads, words = result.lung_rads, report_content(result)
-    assert lung_rads is not None and result.risk is not None
-    yield ASSESSMENT, CATEGORY_CODES[lung_rads.category.removesuffix("S")]
-    yield Code("VERSION", OURS, "Lung-RADS version"), lung_rads.version
-    if lung_rads.category.endswith("S"):
-        yield Code("MODIFIER", OURS, "Lung-RADS modifier"), MODIFIER_S
-    yield PROBABILITY, Amount(percentage(result.risk.ann), "%")
-    yield Code("111053", "DCM", "Recommended Follow-up"), lung_rads.management
-    if lung_rads.follow_up_date:
-        yield Code("111054", "DCM", "Recommended Follow-up Date"), lung_rads.follow_up_date
-    if lung_rads.follow_up_months is not None:
-        yield Code("111055", "DCM", "Recommended Follow-up Interval"), Amount(lung_rads.follow_up_months, "mo")
-    for remark in filter(str.strip, (*words["warnings"], words["other_findings"], result.comment)):
-        yield COMMENT, remark
-    yield Code("MODELS", OURS, "Software and model versions"), words["provenance"]
-    yield Code("NOTICE", OURS, "Notice"), result.notice
+def _own_code(name: str, meaning: str) -> Code:
+    return Code(name.upper().replace("_", "-"), OURS, meaning)
+
+
+def _chest_facts(statement: Statement, grade: Grade) -> Iterator[Fact]:
+    kind = statement.kind
+    yield _own_code(kind.name, kind.title), _own_code(f"{kind.name}-{grade.name}", grade.words)
+    if grade.code:
+        yield concepts.FINDING, Code(*grade.code)
+    if kind.quantity and statement.finding.value is not None:
+        own = _own_code(f"{kind.name}-value", capitalised(kind.quantity.words))
+        yield Code(*(kind.quantity.code or own)), Amount(statement.finding.value, kind.quantity.ucum)
+    if statement.finding.significant:
+        yield concepts.SIGNIFICANT, concepts.YES
+    yield concepts.DESCRIPTION, statement.text
+    if grade.advice:
+        yield concepts.ADVICE, grade.advice
+
+
+def chest_findings(result: Result) -> Iterator[CodedFinding]:
+    for statement in statements(result):
+        if grade := statement.grade:
+            kind = statement.kind
+            yield CodedFinding(kind.name, kind.title, Code(*kind.site), list(_chest_facts(statement, grade)))
+
+
+def _assessment(result: Result, report: Report) -> Iterator[Fact]:
+    if lung_rads := leading_lung_rads(result):
+        yield concepts.ASSESSMENT, concepts.CATEGORY_CODES[lung_rads.category.base]
+        yield concepts.VERSION, lung_rads.version
+        if lung_rads.category.significant_other:
+            yield concepts.MODIFIER, concepts.MODIFIER_S
+    else:
+        recommendation = recommendation_of(result)
+        yield concepts.ACTION, Code(recommendation.action, OURS, recommendation.label)
+        yield concepts.GUIDELINE, report.standard
+
+
+def exam_facts(result: Result, report: Report) -> Iterator[Fact]:
+    """The category comes first, or the action where another guideline leads."""
+    assert result.risk is not None
+    recommendation = recommendation_of(result)
+    yield from _assessment(result, report)
+    yield concepts.IMPRESSION, "\r\n".join(line.text for line in report.impression)
+    yield concepts.PROBABILITY, Amount(percentage(result.risk.ann), "%")
+    yield concepts.FOLLOW_UP, recommendation.text
+    if recommendation.due_date:
+        yield concepts.FOLLOW_UP_DATE, recommendation.due_date
+    if recommendation.due_months is not None:
+        yield concepts.FOLLOW_UP_INTERVAL, Amount(recommendation.due_months, "mo")
+    for remark in filter(str.strip, (*report.warnings, report.other_findings, report.comment)):
+        yield concepts.COMMENT, remark
+    if unread := not_assessed(result):
+        yield concepts.NOT_ASSESSED, unread
+    yield concepts.MODELS, report.provenance
+    yield concepts.NOTICE, report.notice

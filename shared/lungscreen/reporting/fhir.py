@@ -3,23 +3,25 @@
 import base64
 import re
 import uuid
-from collections.abc import Iterator
 from datetime import date
 from typing import Any
 from urllib.parse import quote
 
 from fhir.resources.R4B.bundle import Bundle
 
-from lungscreen.records import Nodule
+from lungscreen.guidelines.stage import recommendation_of
+from lungscreen.records import Nodule, Result
 from lungscreen.records.words import name_groups, person_name
-from lungscreen.reporting import coded
+from lungscreen.reporting import coded, concepts
 from lungscreen.reporting.attachments import PDF_LEFT_OUT, attached_pdf
-from lungscreen.reporting.coded import Amount, Code, Fact
-from lungscreen.reporting.content import report_content
-from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.coded import Amount, Fact
+from lungscreen.reporting.concepts import Code
+from lungscreen.reporting.issued import IssuedReport
+from lungscreen.reporting.risk import ann_sentence
 
 Json = dict[str, Any]
 TERMS = "http://terminology.hl7.org/CodeSystem"
+WITHDRAWN = "entered-in-error"
 SYSTEMS = {
     "LN": "http://loinc.org",
     "SCT": "http://snomed.info/sct",
@@ -29,7 +31,7 @@ SYSTEMS = {
     "v2-0203": f"{TERMS}/v2-0203",
     "v2-0074": f"{TERMS}/v2-0074",
     "category": f"{TERMS}/observation-category",
-    coded.OURS: "urn:lungscreen:codes",
+    concepts.OURS: "urn:lungscreen:codes",
 }
 
 
@@ -61,21 +63,22 @@ def _uid_identifier(uid: str | None) -> Json | None:
 
 
 class _Transaction:
-    def __init__(self, issue: Issue) -> None:
-        self.issue, self.entries = issue, list[Json]()
+    def __init__(self, issued: IssuedReport) -> None:
+        self.issued = issued
+        self.entries: list[Json] = []
         self.subject = self._patient()
 
     def put(self, kind: str, part: str, **fields: object) -> Json:
-        name = uuid.uuid5(uuid.NAMESPACE_OID, self.issue.lasting_uid(part))
+        name = uuid.uuid5(uuid.NAMESPACE_OID, self.issued.lasting_uid(part))
         resource = {"resourceType": kind, "id": str(name), **fields}
         request = {"method": "PUT", "url": f"{kind}/{name}"}
         self.entries.append({"fullUrl": name.urn, "resource": resource, "request": request})
         return {"reference": name.urn}
 
     def _patient(self) -> Json:
-        patient = self.issue.study.patient
+        patient = self.issued.study.patient
         # Without the site's own system, one that is ours alone, so that the ID cannot match another person's.
-        system = self.issue.sender.patient_id_system or uuid.uuid5(uuid.NAMESPACE_OID, patient.issuer or "").urn
+        system = self.issued.sender.patient_id_system or uuid.uuid5(uuid.NAMESPACE_OID, patient.issuer or "").urn
         groups = name_groups(patient.name or "")
         names = [{"family": parts[0], "given": parts[1:3]} for parts in groups]
         reference = self.put(
@@ -100,87 +103,115 @@ class _Transaction:
             status=status,
             category=[_concept(Code("imaging", "category", "Imaging"))],
             subject=self.subject,
-            effectiveDateTime=self.issue.result.exam.date,
-            issued=self.issue.at,
+            effectiveDateTime=self.issued.result.exam.date,
+            issued=self.issued.at,
             **fields,
         )
 
-    def nodule(self, nodule: Nodule, status: str) -> Json:
+    def nodule(self, nodule: Nodule, result: Result, status: str) -> Json:
         return self.observation(
             f"nodule {nodule.number}",
             status,
             identifier=[_uid_identifier(nodule.track_uid)],
-            code=_concept(coded.NODULE),
-            bodySite=_concept(coded.LOBE_CODES[str(nodule.lobe)]),
-            component=list(map(_component, coded.nodule_facts(nodule))),
+            code=_concept(concepts.NODULE),
+            bodySite=_concept(concepts.LOBE_CODES[str(nodule.lobe)]),
+            component=list(map(_component, coded.nodule_facts(nodule, result))),
         )
 
+    def chest_finding(self, finding: coded.CodedFinding, status: str) -> Json:
+        grade, *others = map(_component, finding.facts)
+        return self.observation(finding.name, status, **grade, bodySite=_concept(finding.site), component=others)
 
-def _withdrawn(issue: Issue) -> Iterator[Nodule]:
-    numbers = {nodule.number for nodule in issue.result.nodules}
-    yield from (old for old in (issue.previous.nodules if issue.previous else ()) if old.number not in numbers)
+
+def _withdraw(bundle: _Transaction, previous: Result, result: Result) -> None:
+    """What the version before this one reported, and this one does not."""
+    numbers = {nodule.number for nodule in result.nodules}
+    for nodule in previous.nodules:
+        if nodule.number not in numbers:
+            bundle.nodule(nodule, previous, WITHDRAWN)
+    names = {finding.name for finding in coded.chest_findings(result)}
+    for finding in coded.chest_findings(previous):
+        if finding.name not in names:
+            bundle.chest_finding(finding, WITHDRAWN)
 
 
-def fhir_bundle(issue: Issue) -> bytes:
-    result, words, bundle = issue.result, report_content(issue.result), _Transaction(issue)
-    assert result.lung_rads is not None and result.risk is not None
-    category, *others = map(_component, coded.exam_facts(result))
-    observations = [bundle.observation("category", issue.stage, **category, component=others)]
-    observations += [bundle.nodule(nodule, issue.stage) for nodule in result.nodules]
-    for nodule in _withdrawn(issue):
-        bundle.nodule(nodule, "entered-in-error")
+def _diagnostic_report(bundle: _Transaction) -> Json:
+    issued = bundle.issued
+    result = issued.result
+    assessment, *others = map(_component, coded.exam_facts(result, issued.report))
+    observations = [bundle.observation("category", issued.stage, **assessment, component=others)]
+    observations += [bundle.nodule(nodule, result, issued.stage) for nodule in result.nodules]
+    observations += [bundle.chest_finding(finding, issued.stage) for finding in coded.chest_findings(result)]
+    if issued.previous:
+        _withdraw(bundle, issued.previous, result)
     accession = {"type": _concept(Code("ACSN", "v2-0203", "Accession ID")), "value": result.exam.accession_number}
-    pdf = attached_pdf(issue)
-    forms = {"application/pdf": pdf, "text/plain; charset=utf-8": issue.files["report.txt"]}
-    conclusion = [f"{words['standard']} category {words['category']}.", words["summary"], *words["warnings"]]
+    pdf = attached_pdf(issued)
+    forms = {"application/pdf": pdf, "text/plain; charset=utf-8": issued.files["report.txt"]}
+    conclusion = [line.text for line in issued.report.impression]
     if pdf is None:
         conclusion.append(PDF_LEFT_OUT)
-    report = bundle.put(
+    return bundle.put(
         "DiagnosticReport",
         "report",
         identifier=[accession if result.exam.accession_number else None, _uid_identifier(result.study_uid)],
-        status=issue.stage,
+        status=issued.stage,
         category=[_concept(Code("RAD", "v2-0074", "Radiology"))],
-        code=_concept(coded.REPORT),
+        code=_concept(concepts.REPORT),
         subject=bundle.subject,
         effectiveDateTime=result.exam.date,
-        issued=issue.at,
-        performer=[{"display": issue.sender.institution}],
+        issued=issued.at,
+        performer=[{"display": issued.sender.institution}],
         resultsInterpreter=[{"display": result.signature and result.signature.name}],
         result=observations,
-        conclusion=" ".join([*conclusion, result.notice]),
-        conclusionCode=[category["valueCodeableConcept"]],
+        conclusion="\n".join([*conclusion, result.notice]),
+        conclusionCode=[assessment["valueCodeableConcept"]],
         presentedForm=[
             {"contentType": kind, "data": base64.b64encode(data).decode()} for kind, data in forms.items() if data
         ],
     )
+
+
+def _risk_assessment(bundle: _Transaction, report: Json) -> None:
+    result = bundle.issued.result
+    assert result.risk is not None
+    # R4 gives a probability as a percentage.
+    chance = str(coded.percentage(result.risk.ann))
+    notes = dict.fromkeys((ann_sentence(result), *bundle.issued.report.risks, result.notice))
     bundle.put(
         "RiskAssessment",
         "risk",
-        status=issue.stage,
+        status=bundle.issued.stage,
         subject=bundle.subject,
         method={"text": f"lungscreen ANN {result.models.get('ann', '')}"},
         basis=[report],
-        # R4 gives a probability as a percentage.
-        prediction=[
-            {
-                "outcome": {"text": "Lung cancer within a year"},
-                "probabilityDecimal": str(coded.percentage(result.risk.ann)),
-            }
-        ],
-        note=[{"text": text} for text in (*words["risks"], result.notice)],
+        prediction=[{"outcome": {"text": "Lung cancer within a year"}, "probabilityDecimal": chance}],
+        note=[{"text": text} for text in notes],
     )
+
+
+def _service_request(bundle: _Transaction, report: Json) -> None:
+    """It is put even when nothing is due, to revoke what an earlier version asked for."""
+    result = bundle.issued.result
+    recommendation = recommendation_of(result)
+    status = "active" if result.signature else "draft"
     bundle.put(
         "ServiceRequest",
         "follow-up",
-        status="active" if result.signature else "draft",
+        status="revoked" if recommendation.due_months is None else status,
         intent="proposal",
-        priority="routine" if result.lung_rads.follow_up_months else "urgent",
-        code={"text": result.lung_rads.management},
+        priority="urgent" if recommendation.due_months == 0 else "routine",
+        code={"text": recommendation.text},
         subject=bundle.subject,
-        occurrenceDateTime=result.lung_rads.follow_up_date,
+        occurrenceDateTime=recommendation.due_date,
         reasonReference=[report],
         note=[{"text": result.notice}],
     )
-    whole = {"identifier": _uid_identifier(issue.uid("fhir")), "type": "transaction", "entry": bundle.entries}
+
+
+def fhir_bundle(issued: IssuedReport) -> bytes:
+    bundle = _Transaction(issued)
+    report = _diagnostic_report(bundle)
+    _risk_assessment(bundle, report)
+    _service_request(bundle, report)
+    whole = {"identifier": _uid_identifier(issued.uid("fhir")), "type": "transaction", "entry": bundle.entries}
     return Bundle.model_validate(_cleaned(whole)).model_dump_json().encode()

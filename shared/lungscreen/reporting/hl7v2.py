@@ -8,14 +8,15 @@ from datetime import date
 import hl7
 
 from lungscreen.records.words import name_groups
-from lungscreen.reporting import coded
+from lungscreen.reporting import coded, concepts
 from lungscreen.reporting.attachments import PDF_LEFT_OUT, attached_pdf
-from lungscreen.reporting.coded import Amount, Code, Fact
-from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.coded import Amount, Fact
+from lungscreen.reporting.concepts import Code
+from lungscreen.reporting.issued import IssuedReport
 
 STATUS = {"preliminary": "P", "final": "F", "amended": "C"}
 SCHEMES = {"RADLEX": "RadLex", "UMLS": "UML"}
-PDF = Code("PDF", coded.OURS, "Report")
+PDF = Code("PDF", concepts.OURS, "Report")
 # python-hl7's own escaping mangles letters beyond Latin-1.
 ESCAPES = {ord(mark): f"\\{letter}\\" for mark, letter in zip("|^~&\\", "FSRTE", strict=True)}
 ESCAPES |= {control: f"\\X{control:02X}\\" for control in range(32)}
@@ -49,25 +50,32 @@ def _value(fact: Fact) -> dict[int, object]:
     return {2: "TX", 3: _code(name), 5: "~".join(map(_field, value.splitlines()))}
 
 
-def _observations(issue: Issue) -> Iterator[dict[int, object]]:
-    for line in issue.files["report.txt"].decode().splitlines():
-        yield {2: "TX", 3: _code(coded.REPORT), 5: _field(line)}
-    yield from map(_value, coded.exam_facts(issue.result))
-    for nodule in issue.result.nodules:
-        site: Fact = Code("363698007", "SCT", "Finding site"), coded.LOBE_CODES[str(nodule.lobe)]
-        tracking: Fact = Code("112040", "DCM", "Tracking Unique Identifier"), str(nodule.track_uid)
-        yield from ({**_value(fact), 4: nodule.number} for fact in (site, tracking, *coded.nodule_facts(nodule)))
-    if (pdf := attached_pdf(issue)) is None:
-        yield _value((coded.COMMENT, PDF_LEFT_OUT))
+def _observations(issued: IssuedReport) -> Iterator[dict[int, object]]:
+    for line in issued.files["report.txt"].decode().splitlines():
+        yield {2: "TX", 3: _code(concepts.REPORT), 5: _field(line)}
+    yield from map(_value, coded.exam_facts(issued.result, issued.report))
+    for nodule in issued.result.nodules:
+        site: Fact = (concepts.SITE, concepts.LOBE_CODES[str(nodule.lobe)])
+        tracking: Fact = (concepts.TRACKING_UID, str(nodule.track_uid))
+        for fact in (site, tracking, *coded.nodule_facts(nodule, issued.result)):
+            yield {**_value(fact), 4: nodule.number}
+    for finding in coded.chest_findings(issued.result):
+        for fact in finding.facts:
+            yield {**_value(fact), 4: finding.name}
+    if (pdf := attached_pdf(issued)) is None:
+        yield _value((concepts.COMMENT, PDF_LEFT_OUT))
     else:
         yield {2: "ED", 3: _code(PDF), 5: f"^AP^PDF^Base64^{base64.b64encode(pdf).decode()}"}
 
 
-def oru_message(issue: Issue, application: str = "", facility: str = "") -> hl7.Message:
-    result, patient, status = issue.result, issue.study.patient, STATUS[issue.stage]
-    at, accession = f"{issue.at:%Y%m%d%H%M%S%z}", _field(result.exam.accession_number)
-    control_id = hashlib.sha256(issue.uid("hl7").encode()).hexdigest()[:20]
-    header = {2: "^~\\&", 3: "LUNGSCREEN", 4: _field(issue.sender.institution), 5: _field(application)}
+def oru_message(issued: IssuedReport, application: str = "", facility: str = "") -> hl7.Message:
+    result = issued.result
+    patient = issued.study.patient
+    status = STATUS[issued.stage]
+    at = f"{issued.at:%Y%m%d%H%M%S%z}"
+    accession = _field(result.exam.accession_number)
+    control_id = hashlib.sha256(issued.uid("hl7").encode()).hexdigest()[:20]
+    header = {2: "^~\\&", 3: "LUNGSCREEN", 4: _field(issued.sender.institution), 5: _field(application)}
     header |= {6: _field(facility), 7: at, 9: "ORU^R01^ORU_R01", 10: control_id, 11: "P", 12: "2.5.1"}
     # DICOM has the prefix before the suffix, and HL7 after it.
     names = ([*parts, *[""] * 4] for parts in name_groups(patient.name or ""))
@@ -78,10 +86,10 @@ def oru_message(issue: Issue, application: str = "", facility: str = "") -> hl7.
         7: _day(patient.birth_date),
         8: patient.sex or "U",
     }
-    order = {1: 1, 3: accession, 4: _code(coded.PROCEDURE), 7: _day(result.exam.date), 18: accession, 22: at}
-    order |= {24: "RAD", 25: status, 32: f"&{_field(result.signature.name)}" if result.signature else ""}
+    order = {1: 1, 3: accession, 4: _code(coded.procedure_of(result)), 7: _day(result.exam.date), 18: accession}
+    order |= {22: at, 24: "RAD", 25: status, 32: f"&{_field(result.signature.name)}" if result.signature else ""}
     segments = [_segment("MSH", {**header, 18: "UNICODE UTF-8"}), _segment("PID", person), _segment("OBR", order)]
     study = _value((Code("113014", "DCM", "Study"), result.study_uid))
-    for number, fields in enumerate((study, *_observations(issue)), 1):
+    for number, fields in enumerate((study, *_observations(issued)), 1):
         segments.append(_segment("OBX", {1: number, **fields, 11: status}))
     return hl7.parse("\r".join(segments))

@@ -9,8 +9,8 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.valuerep import DSfloat
 
 from lungscreen.imaging.dicom.headers import Frame
-from lungscreen.reporting.coded import Code
-from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.concepts import Code
+from lungscreen.reporting.issued import IssuedReport
 
 MAKER = "lungscreen"
 SERIES = {"seg": (901, "outlines"), "sr": (902, "measurements"), "pdf": (903, "report"), "key": (904, "key images")}
@@ -25,19 +25,19 @@ def short_text(text: str) -> str:
     return re.sub(r"[\\\x00-\x1f]", " ", text).encode()[:64].decode(errors="ignore")
 
 
-def identity(issue: Issue, kind: str, number: int = 1) -> dict[str, Any]:
+def identity(issued: IssuedReport, kind: str, number: int = 1) -> dict[str, Any]:
     """The arguments that each of highdicom's constructors takes."""
     return {
-        "series_instance_uid": issue.uid(f"{kind} series"),
+        "series_instance_uid": issued.uid(f"{kind} series"),
         "series_number": SERIES[kind][0],
-        "sop_instance_uid": issue.uid(f"{kind} {number}"),
+        "sop_instance_uid": issued.uid(f"{kind} {number}"),
         "instance_number": number,
         "manufacturer": MAKER,
         "specific_character_set": "ISO_IR 192",
     }
 
 
-def source_image(issue: Issue, frame: Frame, instance_uid: str | None = None) -> Dataset:
+def source_image(issued: IssuedReport, frame: Frame, instance_uid: str | None = None) -> Dataset:
     """As much of a slice's header as highdicom reads. The patient is left blank, and `stamp` fills it in."""
     image = Dataset()
     image.file_meta = FileMetaDataset()
@@ -46,12 +46,14 @@ def source_image(issue: Issue, frame: Frame, instance_uid: str | None = None) ->
         setattr(image, keyword, None)
     image.StudyDate = image.StudyTime = None
     image.SOPClassUID = uid.CTImageStorage if instance_uid else frame.sop_class_uid
-    image.SOPInstanceUID, image.Modality = instance_uid or frame.sop_instance_uid, "CT"
-    image.StudyInstanceUID, image.SeriesInstanceUID = issue.result.study_uid, issue.result.technique.series_uid
-    image.FrameOfReferenceUID = issue.result.technique.frame_of_reference_uid or issue.lasting_uid("frame")
+    image.SOPInstanceUID = instance_uid or frame.sop_instance_uid
+    image.Modality = "CT"
+    image.StudyInstanceUID = issued.result.study_uid
+    image.SeriesInstanceUID = issued.result.technique.series_uid
+    image.FrameOfReferenceUID = issued.result.technique.frame_of_reference_uid or issued.lasting_uid("frame")
     image.PositionReferenceIndicator = None
     image.Rows, image.Columns = frame.size
-    image.SliceThickness = issue.result.technique.thickness_mm or 1
+    image.SliceThickness = issued.result.technique.thickness_mm or 1
     for keyword, values in (
         ("ImagePositionPatient", frame.position),
         ("ImageOrientationPatient", frame.orientation),
@@ -65,9 +67,11 @@ def frame_number(frame: Frame) -> int | None:
     return None if frame.sop_class_uid in (uid.CTImageStorage, uid.SecondaryCaptureImageStorage) else frame.index + 1
 
 
-def stamp(dataset: Dataset, issue: Issue, kind: str) -> Dataset:
+def stamp(dataset: Dataset, issued: IssuedReport, kind: str) -> Dataset:
     """Every time in it is the report's own, so that a retry sends the same bytes."""
-    result, patient, exam = issue.result, issue.study.patient, issue.study.exam
+    result = issued.result
+    patient = issued.study.patient
+    exam = issued.study.exam
     values = {
         "PatientID": patient.id,
         "PatientName": patient.name,
@@ -77,17 +81,17 @@ def stamp(dataset: Dataset, issue: Issue, kind: str) -> Dataset:
         "StudyID": exam.study_id,
         "StudyDate": exam.date and f"{exam.date:%Y%m%d}",
         "StudyTime": exam.time if re.fullmatch(r"(\d\d){1,3}(\.\d{1,6})?", exam.time or "") else None,
-        "SeriesDescription": f"lungscreen {SERIES[kind][1]}, {issue.stage}",
+        "SeriesDescription": f"lungscreen {SERIES[kind][1]}, {issued.stage}",
         "ManufacturerModelName": MAKER,
         "SoftwareVersions": [result.software, *(short_text(" ".join(model)) for model in result.models.items())],
     }
     optional = {
         "IssuerOfPatientID": patient.issuer,
         "StudyDescription": exam.description,
-        "InstitutionName": issue.sender.institution and short_text(issue.sender.institution),
+        "InstitutionName": issued.sender.institution and short_text(issued.sender.institution),
     }
     # The scanner's times have no zone either, so ours are local like them.
-    local = issue.at.astimezone()
+    local = issued.at.astimezone()
     for event in ("InstanceCreation", "Content", "Series"):
         values |= {f"{event}Date": f"{local:%Y%m%d}", f"{event}Time": f"{local:%H%M%S}"}
     for keyword, value in {**values, **{keyword: value for keyword, value in optional.items() if value}}.items():

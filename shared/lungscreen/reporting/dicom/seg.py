@@ -15,9 +15,9 @@ from lungscreen.imaging.volume import Box, Image
 from lungscreen.nodules.outlining import centroid
 from lungscreen.nodules.painting import painted
 from lungscreen.records import Nodule
-from lungscreen.reporting import coded
+from lungscreen.reporting import coded, concepts
 from lungscreen.reporting.dicom.common import MAKER, concept, frame_number, identity, source_image, stamp
-from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.issued import IssuedReport
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,10 @@ def stack_indices(stack: Stack, points_mm: np.ndarray) -> np.ndarray:
 def _on_source(outline: Image, stack: Stack) -> SourceMask:
     """The outline in the scanner's own voxels, whatever their order or tilt; never empty."""
     corners = outline.grid.to_mm(np.argwhere(np.ones((2, 2, 2))) * (np.array(outline.grid.shape) + 1) - 1)
-    reach, last = stack_indices(stack, corners), np.array([len(stack.frames), *stack.frames[0].size]) - 1
-    low, high = (np.clip(end, 0, last).astype(int) for end in (reach.min(axis=0), np.ceil(reach.max(axis=0))))
+    reach = stack_indices(stack, corners)
+    last = np.array([len(stack.frames), *stack.frames[0].size]) - 1
+    low = np.clip(reach.min(axis=0), 0, last).astype(int)
+    high = np.clip(np.ceil(reach.max(axis=0)), 0, last).astype(int)
     mask = np.zeros(high - low + 1, bool)
     in_plane = np.moveaxis(np.indices((1, *mask.shape[1:])), 0, -1)[0] + low
     for offset, plane in enumerate(mask):
@@ -78,50 +80,51 @@ def _pixel_data(frames: Sequence[tuple[SourceMask, int]], size: tuple[int, int])
     return bytes(packed)
 
 
-def _description(issue: Issue, segment: int, nodule: Nodule) -> highdicom.seg.SegmentDescription:
+def _description(issued: IssuedReport, segment: int, nodule: Nodule) -> highdicom.seg.SegmentDescription:
     algorithm = highdicom.AlgorithmIdentificationSequence(
-        f"{MAKER} outliner", codes.DCM.ArtificialIntelligence, issue.result.models.get("outliner", "none")
+        f"{MAKER} outliner", codes.DCM.ArtificialIntelligence, issued.result.models.get("outliner", "none")
     )
-    kind = {"mask": "MANUAL", "point": "SEMIAUTOMATIC", "reader": "SEMIAUTOMATIC"}.get(nodule.source, "AUTOMATIC")
+    is_guided = nodule.source in ("point", "reader") or nodule.strokes
+    kind = "MANUAL" if nodule.source == "mask" else "SEMIAUTOMATIC" if is_guided else "AUTOMATIC"
     return highdicom.seg.SegmentDescription(
         segment,
         f"Nodule {nodule.number}",
         codes.SCT.MorphologicallyAbnormalStructure,
-        concept(coded.NODULE),
+        concept(concepts.NODULE),
         kind,
         None if kind == "MANUAL" else algorithm,
         nodule.track_uid,
         f"Nodule {nodule.number}",
-        [concept(coded.LUNG)],
+        [concept(concepts.LUNG)],
     )
 
 
-def segmentation(issue: Issue, stack: Stack) -> tuple[Dataset, list[list[int]]]:
+def segmentation(issued: IssuedReport, stack: Stack) -> tuple[Dataset, list[list[int]]]:
     """The SEG, and for each segment the slices that it lies on."""
-    nodules = issue.result.nodules
-    masks = [_on_source(painted(issue.views[nodule.number], nodule.strokes).outline, stack) for nodule in nodules]
-    levels = {issue.uid(f"slice {level}"): level for level in sorted({level for m in masks for level in m.levels})}
+    nodules = issued.result.nodules
+    masks = [_on_source(issued.painted_views[nodule.number].outline, stack) for nodule in nodules]
+    levels = {issued.uid(f"slice {level}"): level for level in sorted({level for m in masks for level in m.levels})}
     frames = {stand_in: stack.frames[level] for stand_in, level in levels.items()}
     # highdicom takes a whole volume for each segment. It lays out the frames from slices of one pixel instead.
-    sources = [source_image(issue, frame, stand_in) for stand_in, frame in frames.items()]
+    sources = [source_image(issued, frame, stand_in) for stand_in, frame in frames.items()]
     for source in sources:
         source.Rows = source.Columns = 1
     presence = np.array([[level in mask.levels for mask in masks] for level in levels.values()])
-    thickness = issue.result.technique.thickness_mm or stack.step_mm
+    thickness = issued.result.technique.thickness_mm or stack.step_mm
     seg = highdicom.seg.Segmentation(
         sources,
         presence[:, None, None],
         "BINARY",
-        [_description(issue, segment, nodule) for segment, nodule in enumerate(nodules, 1)],
+        [_description(issued, segment, nodule) for segment, nodule in enumerate(nodules, 1)],
         manufacturer_model_name=MAKER,
-        software_versions=issue.result.software,
+        software_versions=issued.result.software,
         device_serial_number="1",
         content_label="NODULES",
         content_description="Not a cleared medical device. Needs a radiologist's signature.",
         pixel_measures=highdicom.PixelMeasuresSequence(
             stack.frames[0].pixel_spacing, thickness, round(stack.step_mm, 6)
         ),
-        **identity(issue, "seg"),
+        **identity(issued, "seg"),
     )
     size = stack.frames[0].size
     contents = [(masks[segment - 1], levels[stand_in]) for segment, stand_in in _segments_and_sources(seg)]
@@ -131,7 +134,8 @@ def segmentation(issue: Issue, stack: Stack) -> tuple[Dataset, list[list[int]]]:
     # Each slice stood in as a file of its own, so that multi-frame sources need no other path.
     for item in _references(seg):
         frame = frames[item.ReferencedSOPInstanceUID]
-        item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = frame.sop_class_uid, frame.sop_instance_uid
+        item.ReferencedSOPClassUID = frame.sop_class_uid
+        item.ReferencedSOPInstanceUID = frame.sop_instance_uid
         if "PurposeOfReferenceCodeSequence" in item and frame_number(frame):
             item.ReferencedFrameNumber = frame_number(frame)
     series = seg.ReferencedSeriesSequence[0]
@@ -141,8 +145,8 @@ def segmentation(issue: Issue, stack: Stack) -> tuple[Dataset, list[list[int]]]:
                 holder, keyword, list({item.ReferencedSOPInstanceUID: item for item in holder[keyword].value}.values())
             )
     for item in (*seg.DimensionOrganizationSequence, *seg.DimensionIndexSequence):
-        item.DimensionOrganizationUID = issue.uid("dimensions")
-    return stamp(seg, issue, "seg"), [mask.levels for mask in masks]
+        item.DimensionOrganizationUID = issued.uid("dimensions")
+    return stamp(seg, issued, "seg"), [mask.levels for mask in masks]
 
 
 def _segments_and_sources(seg: Dataset) -> Iterator[tuple[int, str]]:

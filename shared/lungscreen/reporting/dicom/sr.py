@@ -12,14 +12,23 @@ from pydicom.sr.codedict import codes
 
 from lungscreen.identifiers import derived_uid
 from lungscreen.imaging.dicom.stacking import Stack
-from lungscreen.records import Nodule, Point
-from lungscreen.reporting import coded
-from lungscreen.reporting.coded import Amount, Code, Fact
+from lungscreen.records import Nodule, Point, Result
+from lungscreen.reporting import coded, concepts
+from lungscreen.reporting.coded import Amount, Fact
+from lungscreen.reporting.concepts import Code
 from lungscreen.reporting.dicom.common import MAKER, concept, frame_number, identity, short_text, source_image, stamp
 from lungscreen.reporting.dicom.seg import stack_indices
-from lungscreen.reporting.issue import Issue, version_uid
+from lungscreen.reporting.issued import IssuedReport, version_uid
 
-UNITS = {"mm": "millimeter", "mm3": "cubic millimeter", "%": "percent", "mo": "month"}
+UNITS = {
+    "1": "no units",
+    "%": "percent",
+    "mm": "millimeter",
+    "mm3": "cubic millimeter",
+    "d": "day",
+    "mo": "month",
+    "[hnsf'U]": "Hounsfield unit",
+}
 CONTAINS = sr.RelationshipTypeValues.CONTAINS
 
 
@@ -36,7 +45,8 @@ def _content(facts: Iterable[Fact], lines: dict[Code, sr.CoordinatesForMeasureme
     items: list[sr.ContentItem] = []
     for name, value in facts:
         if isinstance(value, Amount):
-            unit, drawn = concept(Code(value.unit, "UCUM", UNITS[value.unit])), [lines[name]] if name in lines else None
+            unit = concept(Code(value.unit, "UCUM", UNITS.get(value.unit, value.unit)))
+            drawn = [lines[name]] if name in lines else None
             items.append(
                 cast(sr.ContentItem, sr.Measurement(concept(name), value.value, unit, referenced_coordinates=drawn)[0])
             )
@@ -50,7 +60,7 @@ def _content(facts: Iterable[Fact], lines: dict[Code, sr.CoordinatesForMeasureme
 
 
 def _nodule_group(
-    stack: Stack, seg: Dataset, segment: int, nodule: Nodule, levels: Sequence[int]
+    result: Result, stack: Stack, seg: Dataset, segment: int, nodule: Nodule, levels: Sequence[int]
 ) -> sr.VolumetricROIMeasurementsAndQualitativeEvaluations:
     frames = [stack.frames[level] for level in levels]
     sources = [
@@ -60,52 +70,63 @@ def _nodule_group(
     group = sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(nodule.track_uid, f"Nodule {nodule.number}"),
         referenced_segment=sr.ReferencedSegment(seg.SOPClassUID, seg.SOPInstanceUID, segment, source_images=sources),
-        finding_type=concept(coded.NODULE),
-        finding_sites=[sr.FindingSite(concept(coded.LOBE_CODES[str(nodule.lobe)]))],
+        finding_type=concept(concepts.NODULE),
+        finding_sites=[sr.FindingSite(concept(concepts.LOBE_CODES[str(nodule.lobe)]))],
     )
-    lines = {coded.LONG_AXIS: _line(stack, nodule.long_axis_mm), coded.SHORT_AXIS: _line(stack, nodule.short_axis_mm)}
-    group[0].ContentSequence.extend(_content(coded.nodule_facts(nodule), lines))
+    lines = {concepts.LONG_AXIS: _line(stack, nodule.long_axis_mm), concepts.SHORT_AXIS: _line(stack, nodule.short_axis_mm)}
+    group[0].ContentSequence.extend(_content(coded.nodule_facts(nodule, result), lines))
     return group
 
 
-def _predecessor(issue: Issue) -> list[Dataset] | None:
-    if issue.previous is None:
+def _group(issued: IssuedReport, name: str, site: Code, facts: Iterable[Fact]) -> sr.MeasurementsAndQualitativeEvaluations:
+    """One that has no outline."""
+    group = sr.MeasurementsAndQualitativeEvaluations(
+        sr.TrackingIdentifier(issued.lasting_uid(name.lower()), name), finding_sites=[sr.FindingSite(concept(site))]
+    )
+    group[0].ContentSequence.extend(_content(facts, {}))
+    return group
+
+
+def _predecessor(issued: IssuedReport) -> list[Dataset] | None:
+    if issued.previous is None:
         return None
     earlier = Dataset()
-    earlier.StudyInstanceUID, earlier.SOPClassUID = issue.previous.study_uid, uid.ComprehensiveSRStorage
-    earlier.SeriesInstanceUID, earlier.SOPInstanceUID = (version_uid(issue.previous, f"sr {n}") for n in ("series", 1))
+    earlier.StudyInstanceUID = issued.previous.study_uid
+    earlier.SOPClassUID = uid.ComprehensiveSRStorage
+    earlier.SeriesInstanceUID = version_uid(issued.previous, "sr series")
+    earlier.SOPInstanceUID = version_uid(issued.previous, "sr 1")
     return [earlier]
 
 
-def measurement_report(issue: Issue, stack: Stack, seg: Dataset | None, slices: Sequence[Sequence[int]]) -> Dataset:
-    result, signature = issue.result, issue.result.signature
-    exam = sr.MeasurementsAndQualitativeEvaluations(
-        sr.TrackingIdentifier(issue.lasting_uid("exam"), "Exam"), finding_sites=[sr.FindingSite(concept(coded.LUNG))]
-    )
-    exam[0].ContentSequence.extend(_content(coded.exam_facts(result), {}))
+def measurement_report(issued: IssuedReport, stack: Stack, seg: Dataset | None, slices: Sequence[Sequence[int]]) -> Dataset:
+    result = issued.result
+    signature = result.signature
+    exam = _group(issued, "Exam", concepts.LUNG, coded.exam_facts(result, issued.report))
+    chest = [_group(issued, finding.title, finding.site, finding.facts) for finding in coded.chest_findings(result)]
     groups = [
-        _nodule_group(stack, seg, segment, nodule, levels)
+        _nodule_group(result, stack, seg, segment, nodule, levels)
         for segment, (nodule, levels) in enumerate(zip(result.nodules, slices, strict=True), 1)
         if seg
     ]
     device = sr.DeviceObserverIdentifyingAttributes(derived_uid(MAKER.encode()), result.software, MAKER)
     observer = sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, device))
-    content = sr.MeasurementReport(observer, concept(coded.PROCEDURE), [*groups, exam])
+    content = sr.MeasurementReport(observer, concept(coded.procedure_of(result)), [*groups, *chest, exam])
     images = {frame.sop_instance_uid: frame for frame in stack.frames}
     report = sr.ComprehensiveSR(
-        [*(source_image(issue, frame) for frame in images.values()), *([seg] if seg else [])],
+        [*(source_image(issued, frame) for frame in images.values()), *([seg] if seg else [])],
         content[0],
         is_complete=True,
         is_final=bool(signature),
         is_verified=bool(signature),
         verifying_observer_name=short_text(re.sub("[=^]", " ", signature.name)) if signature else None,
-        verifying_organization=short_text(issue.sender.institution or "Not stated"),
-        previous_versions=_predecessor(issue),
-        **identity(issue, "sr"),
+        verifying_organization=short_text(issued.sender.institution or "Not stated"),
+        previous_versions=_predecessor(issued),
+        **identity(issued, "sr"),
     )
     if signature:
-        report.VerifyingObserverSequence[0].VerificationDateTime = f"{issue.at:%Y%m%d%H%M%S%z}"
+        report.VerifyingObserverSequence[0].VerificationDateTime = f"{issued.at:%Y%m%d%H%M%S%z}"
     scheme = Dataset()
-    scheme.CodingSchemeDesignator, scheme.CodingSchemeName = coded.OURS, MAKER
+    scheme.CodingSchemeDesignator = concepts.OURS
+    scheme.CodingSchemeName = MAKER
     report.CodingSchemeIdentificationSequence = [scheme]
-    return stamp(report, issue, "sr")
+    return stamp(report, issued, "sr")

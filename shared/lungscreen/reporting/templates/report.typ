@@ -1,69 +1,107 @@
 #let report = json(bytes(sys.inputs.data)).report
+#let colour = rgb(report.colour)
+#let hairline = 0.5pt + rgb("#d0d7de")
 #let faint(body) = text(fill: rgb("#57606a"), body)
-#let rule = line(length: 100%, stroke: 0.5pt + rgb("#d0d7de"))
+#let prompt(words) = emph("[" + words + "]")
+#let section(title) = block(above: 4mm, below: 2mm, sticky: true, text(8.5pt, tracking: 0.5pt, faint(strong(upper(title)))))
+#let paragraphs(all) = for each in all { par[#strong(each.title + ":") #each.text] }
+// Text with a picture at its right. They part only when the text is too long for a page.
+#let beside(words, picture, height: 27mm, ..style) = block(width: 100%, ..style, if picture == none { words } else {
+  grid(columns: (1fr, auto), column-gutter: 3mm, words, image(picture, height: height))
+})
+#let ruled = (stroke: (top: hairline), inset: (top: 2mm), spacing: 2mm)
 
-#set document(title: "Lung screening report", date: none)
+#set document(title: report.title, date: none)
 #set text(font: "Source Sans Pro", size: 9.5pt)
 #set par(spacing: 0.75em, leading: 0.5em)
 #set page(paper: "a4", margin: (x: 14mm, top: 14mm, bottom: 20mm), footer: context text(7.5pt, faint[
-  *#report.notice* #h(1fr) #report.patient · page #counter(page).display("1 of 1", both: true)
+  #report.patient · #report.exam · #report.status #h(1fr) page #counter(page).display("1 of 1", both: true) \
+  *#report.notice*
 ]))
 
 #grid(
   columns: (1fr, auto), align: (left, right), column-gutter: 6mm,
   [#text(13pt, strong(report.patient)) \ #faint(report.patient_details)],
-  [*Lung cancer screening CT · #report.status* \ #faint(report.exam)],
+  [*#report.title* \ #faint(report.exam) \ *#report.status*],
 )
 
-#block(above: 4mm, below: 4mm, stroke: 1.2pt + rgb(report.colour), radius: 3pt, clip: true, grid(
-  columns: (30mm, 1fr, 36mm), align: (center + horizon, left + horizon, center + horizon),
-  fill: (rgb(report.colour), none, black), inset: (2mm, 3mm, 0mm),
-  text(fill: white)[#report.standard #parbreak() #text(34pt, strong(report.category)) #parbreak() #report.meaning],
-  [
-    #text(12pt, strong(report.summary))
+#section("Impression")
+#block(stroke: 1.2pt + colour, radius: 3pt, clip: true, grid(
+  columns: (30mm, 1fr), align: (center + horizon, left + horizon), fill: (colour, none), inset: (2mm, 3mm),
+  text(fill: white)[
+    #report.standard
 
-    #for warning in report.warnings { par(text(fill: rgb("#b3121f"), strong(warning))) }
+    #if report.category == "" { text(13pt, strong(report.meaning)) } else [
+      #text(32pt, strong(report.category))
 
-    *Next:* #report.management #report.due
-
-    *Rule:* #report.rule
-
-    *Risk:* #report.risks.join(" ")
+      #report.meaning
+    ]
   ],
-  image(report.overview, width: 100%, height: 34mm, fit: "contain"),
+  for line in report.impression {
+    par(if line.role == "assessment" {
+      text(12pt, strong(line.text))
+    } else if line.role == "warning" {
+      text(fill: rgb("#b3121f"))[*Caution:* #line.text #if line.prompt != none { prompt(line.prompt) }]
+    } else if line.role in ("next_step", "amendment") {
+      strong(line.text)
+    } else {
+      line.text
+    })
+  },
 ))
 
-#for nodule in report.nodules {
-  block(breakable: false, grid(
-    columns: (1fr, 90mm), column-gutter: 3mm,
-    [
-      #box(fill: rgb(nodule.colour), inset: (x: 3pt), outset: (y: 2.5pt), radius: 2pt, text(fill: white, strong(nodule.category)))
-      #text(10.5pt)[*No. #nodule.number: #nodule.title*]
+#beside(above: 4mm, height: 30mm, grid(
+  columns: (auto, 1fr), column-gutter: 3mm, row-gutter: 0.75em,
+  [*Indication*], report.indication,
+  [*History*], report.history,
+  [*Technique*], (report.technique, ..report.notes).join(" "),
+  [*Comparison*], report.comparison,
+), report.overview)
 
-      #nodule.size #if nodule.change != "" [\ *#nodule.change*]
+#section("Findings")
+#report.nodule_count
 
-      #set text(8.5pt)
-      #faint(nodule.rule)
+#for nodule in report.nodules.filter(nodule => not nodule.in_table) {
+  beside(breakable: false, ..ruled, [
+    #if nodule.category != "" {
+      box(fill: rgb(nodule.colour), inset: (x: 3pt), outset: (y: 2.5pt), radius: 2pt, text(fill: white, strong(nodule.category)))
+    }
+    *Nodule #nodule.number: #nodule.title*
 
-      #grid(
-        columns: (auto, auto, auto, 1fr), column-gutter: 2mm, row-gutter: 0.5em,
-        ..nodule.attributes.map(((name, value)) => (faint(name), value)).flatten(),
-      )
-      #for note in nodule.notes { par(emph(note)) }
-    ],
-    [#image(nodule.picture, width: 100%) #text(8pt, faint(nodule.position))],
-  ))
-  rule
+    #nodule.position · #nodule.size #if nodule.description != "" [\ #nodule.description]
+
+    #if nodule.change != "" { par(strong(nodule.change)) }
+    #set text(8.5pt)
+    #faint[#nodule.rule #nodule.notes.map(prompt).join(" ")]
+  ], nodule.picture)
 }
 
-#if report.other_findings != "" { par[*Other findings:* #report.other_findings] }
-#if report.comment != "" { par[*Comment:* #report.comment] }
+#let others = report.nodules.filter(nodule => nodule.in_table)
+#if others != () {
+  block(sticky: true, width: 100%, ..ruled)[*Other nodules*]
+  set text(8.5pt)
+  table(
+    columns: (auto, auto, 1fr) + (auto,) * (report.table_headings.len() - 3),
+    stroke: (_, row) => if row > 0 { (top: hairline) }, inset: (left: 0pt, right: 4mm, y: 1.1mm),
+    table.header(..report.table_headings.map(faint)),
+    ..others.map(nodule => nodule.cells).flatten(),
+  )
+}
 
-#set text(8.5pt)
-*Technique:* #report.technique
+#if report.chest != () {
+  let picture = if report.has_emphysema { report.emphysema_picture }
+  beside(height: 36mm, ..ruled, paragraphs(report.chest), picture)
+}
 
-*Comparison:* #report.comparison
-
-#for note in report.notes { par(note) }
+#v(2mm)
+#section("Appendix: the models' scores")
+#set text(8pt)
+#beside(paragraphs(report.appendix), if not report.has_emphysema { report.emphysema_picture })
+#for nodule in report.nodules {
+  par[
+    *Nodule #nodule.number.* #nodule.attributes.map(pair => pair.join(": ")).join(" · ")
+    #if nodule.in_table { nodule.notes.map(prompt).join(" ") }
+  ]
+}
 
 #text(7.5pt, faint[#report.provenance · study #report.study_uid])

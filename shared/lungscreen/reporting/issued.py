@@ -4,12 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Literal
 
 from lungscreen.identifiers import derived_uid
 from lungscreen.imaging.dicom.stacking import Stack
 from lungscreen.imaging.studies import Study
+from lungscreen.nodules.painting import painted_views
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Result
+from lungscreen.reporting.content import report_content
+from lungscreen.reporting.report import Report
+from lungscreen.reporting.sender import Sender
 
 
 def version_uid(result: Result, part: str) -> str:
@@ -22,16 +27,10 @@ def version_uid(result: Result, part: str) -> str:
 
 
 @dataclass(frozen=True)
-class Sender:
-    institution: str | None = None
-    patient_id_system: str | None = None
-
-
-@dataclass(frozen=True)
-class Issue:
+class IssuedReport:
     result: Result
     study: Study  # as the images have it: an archive files by their patient, not by facts added later
-    views: Mapping[int, NoduleView]
+    views: Mapping[int, NoduleView]  # as stored, without the reader's strokes
     files: Mapping[str, bytes]  # report.pdf and report.txt
     sender: Sender = field(default_factory=Sender)
     previous: Result | None = None  # the version that this one replaces
@@ -42,8 +41,18 @@ class Issue:
         return (self.result.signature.at if self.result.signature else self.drafted_at).replace(microsecond=0)
 
     @property
-    def stage(self) -> str:
-        return "preliminary" if not self.result.signature else "amended" if self.result.amendment else "final"
+    def stage(self) -> Literal["preliminary", "final", "amended"]:
+        if not self.result.signature:
+            return "preliminary"
+        return "amended" if self.result.amendment else "final"
+
+    @cached_property
+    def report(self) -> Report:
+        return report_content(self.result)
+
+    @cached_property
+    def painted_views(self) -> Mapping[int, NoduleView]:
+        return painted_views(self.result, self.views)
 
     @cached_property
     def stack(self) -> Stack | None:

@@ -1,0 +1,49 @@
+"""The one risk that an impression gives."""
+
+from lungscreen.guidelines.stage import recommendation_of
+from lungscreen.records import Flag, Nodule, Result
+from lungscreen.records.words import joined, listed, percent, percent_span
+from lungscreen.reporting.standard import leading_lung_rads
+
+# What a reader can know and the risk models cannot.
+BEYOND_THE_MODELS = {Flag.PROVEN_BENIGN, Flag.SUSPICIOUS_FEATURES, Flag.BENIGN_SHAPE}
+WORTH_NAMING = 1.5  # the factor by which a fact raises the risk
+MOST_NAMED = 2
+NOT_GIVEN = "No cancer risk is given, as the models cannot weigh the reader's assessment."
+
+
+def _is_beyond_the_models(nodule: Nodule) -> bool:
+    return bool(nodule.override or nodule.form != "nodule" or BEYOND_THE_MODELS & set(nodule.flags))
+
+
+def ann_sentence(result: Result) -> str:
+    assert result.risk is not None
+    drivers = result.risk.drivers
+    strongest = sorted((name for name in drivers if drivers[name] >= WORTH_NAMING), key=lambda name: -drivers[name])
+    basis = "going by people with a like scan in the National Lung Screening Trial"
+    if result.unseen_lung:
+        basis += " and by the lung that was seen"
+    causes = strongest and f"it is raised most by {listed(strongest[:MOST_NAMED])}"
+    chance = f"The chance of a lung cancer diagnosis within a year is {percent(result.risk.ann)}, {basis}"
+    return joined(chance, causes, separator="; ") + "."
+
+
+def _brock_sentence(nodule: Nodule, result: Result) -> str:
+    assert nodule.brock is not None and result.risk is not None
+    chance = f"The chance that nodule {nodule.number} is a cancer is {percent_span(nodule.brock)} by the Brock model"
+    if percent(nodule.brock.low) == percent(nodule.brock.high) or not result.risk.missing:
+        return f"{chance}."
+    return f"{chance}; the range allows for {listed([fact.replace('_', ' ') for fact in result.risk.missing])}, not entered."
+
+
+def risk_sentence(result: Result) -> str:
+    """The ANN's under Lung-RADS. The other guidelines follow one nodule, and take its Brock risk. May be empty."""
+    number = recommendation_of(result).nodule
+    lead = next((nodule for nodule in result.nodules if nodule.number == number), None)
+    # A proven benign nodule still counts in the exam's risk, whichever nodule leads.
+    is_overstated = any(Flag.PROVEN_BENIGN in nodule.flags for nodule in result.nodules)
+    if result.override or is_overstated or (lead and _is_beyond_the_models(lead)):
+        return NOT_GIVEN
+    if leading_lung_rads(result):
+        return ann_sentence(result)
+    return _brock_sentence(lead, result) if lead and lead.brock else ""
