@@ -21,7 +21,7 @@ from lungscreen.inference.backend import open_backend
 from lungscreen.nodules.imagery import Region
 from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.reporting.exports import FORMATS, export
-from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.issued import IssuedReport
 from lungscreen.reporting.rendering import render
 from lungscreen.training.cubes import load_cubes
 from tests.support.needs import DATA, program
@@ -155,7 +155,7 @@ def features(folder):
         f"{seconds(lambda: render(result, imagery)):.2f} s",
         "",
     )
-    issue = Issue(result, study, imagery.views, render(result, imagery))
+    issue = IssuedReport(result, study, imagery.views, render(result, imagery))
     each = (f"{seconds(lambda name=name: export(issue, [name]), 3):.2f}" for name in FORMATS)
     yield f"Exports: {', '.join(FORMATS)}", f"{', '.join(each)} s", ""
 

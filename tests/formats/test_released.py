@@ -13,7 +13,7 @@ def test_a_result_of_format_1_opens_with_nothing_lost():
     text = Path(__file__).with_name("result-1.json").read_text()
     result = Result.model_validate_json(text)
     assert result.model_dump(mode="json", exclude_unset=True) == json.loads(text)
-    assert report_content(result)["category"] == "4A"
+    assert report_content(result).category == "4A"
 
 
 def test_a_draft_whose_earlier_size_stood_opens_whole_and_is_scored_again_by_its_own():
@@ -25,7 +25,7 @@ def test_a_draft_whose_earlier_size_stood_opens_whole_and_is_scored_again_by_its
     nodule |= {"history": [then], "change": "stable", "as_outlined": outlined}
     result = Result.model_validate(stored)
     assert result.model_dump(mode="json", exclude_unset=True) == stored
-    assert report_content(result)["category"] == "4A"
+    assert report_content(result).category == "4A"
 
     again = add_guideline(result, Policy())
     assert (again.nodules[2].mean_mm, again.nodules[2].as_outlined, again.lung_rads.category) == (9.0, None, "4B")

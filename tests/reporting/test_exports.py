@@ -28,8 +28,9 @@ from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.records import Amendment, Signature
 from lungscreen.reporting.exports import export
 from lungscreen.reporting.hl7v2 import oru_message
-from lungscreen.reporting.issue import Issue, Sender
+from lungscreen.reporting.issued import IssuedReport
 from lungscreen.reporting.rendering import render
+from lungscreen.reporting.sender import Sender
 from lungscreen_services.cli.main import main
 from tests.support.needs import program
 from tests.support.scans import exam, save, small_chest
@@ -38,7 +39,7 @@ SIGNATURE = Signature(name="Test reader", at=datetime(2026, 3, 2, 9, 30, tzinfo=
 
 
 def issue_of(study, result, imagery, **fields):
-    return Issue(result, study, imagery.views, render(result, imagery), Sender("Test hospital"), **fields)
+    return IssuedReport(result, study, imagery.views, render(result, imagery), Sender("Test hospital"), **fields)
 
 
 def screened(path, backend, **options):

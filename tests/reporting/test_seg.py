@@ -11,7 +11,7 @@ from lungscreen.imaging.studies import only_study
 from lungscreen.imaging.volume import Image, Volume
 from lungscreen.nodules.views import NoduleView
 from lungscreen.reporting.dicom.seg import segmentation
-from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.issued import IssuedReport
 from tests.support.scans import save
 
 SLICES = 80
@@ -23,7 +23,7 @@ def issue_with(boxes, size, draft, folder):
     grids = [volume.grid.cropped(box) for box in boxes]
     views = {n: NoduleView(volume, Image(np.ones(grid.shape, np.float32), grid)) for n, grid in enumerate(grids, 1)}
     nodules = [draft.nodules[0].changed(number=number) for number in views]
-    return Issue(draft.changed(nodules=nodules, technique=study.series[0].technique), study, views, {})
+    return IssuedReport(draft.changed(nodules=nodules, technique=study.series[0].technique), study, views, {})
 
 
 @pytest.mark.parametrize(

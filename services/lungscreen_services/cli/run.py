@@ -34,8 +34,10 @@ from lungscreen.records import Refusal, Result
 from lungscreen.records.words import TYPES, percent
 from lungscreen.reporting.content import report_content
 from lungscreen.reporting.exports import EXPORTED_NAMES, export
-from lungscreen.reporting.issue import Issue, Sender
+from lungscreen.reporting.issued import IssuedReport
+from lungscreen.reporting.prior_images import PriorImages
 from lungscreen.reporting.rendering import render
+from lungscreen.reporting.sender import Sender
 from lungscreen.tables.patients import PatientTable, read_patients
 from lungscreen_services.cli.terminal import print_table, say
 from lungscreen_services.platform.config.settings import Settings, load_settings
@@ -68,8 +70,9 @@ class LocalRun:
         try:
             result, imagery = analyse(study, self.options, self.backend, on_stage)
             on_stage(Stage.REPORT)
-            files = render(result, imagery, self.templates)
-            exports = export(Issue(result, study, imagery.views, files, self.sender), self.formats)
+            prior = self.priors.compared_with(result) if self.priors else None
+            files = render(result, imagery, self.templates, PriorImages.of(*prior) if prior else None)
+            exports = export(IssuedReport(result, study, imagery.views, files, self.sender), self.formats)
         except Exception as error:  # whatever one study raises, the rest of the batch still gets its reports
             cause = str(error) if isinstance(error, LungscreenError) else f"internal error: {error!r}"
             refusal = Refusal(

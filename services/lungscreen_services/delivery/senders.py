@@ -9,7 +9,7 @@ import pika
 from lungscreen.reporting.dicom.objects import dicom_objects
 from lungscreen.reporting.fhir import fhir_bundle
 from lungscreen.reporting.hl7v2 import oru_message
-from lungscreen.reporting.issue import Issue
+from lungscreen.reporting.issued import IssuedReport
 from lungscreen_services.delivery.fhir import send_fhir
 from lungscreen_services.delivery.mllp import send_hl7
 from lungscreen_services.delivery.webhook import send_webhook
@@ -19,7 +19,7 @@ from lungscreen_services.platform.connectors.archives import open_archive
 
 
 def send_report(
-    name: str, peer: DimseDestination | DicomwebDestination | Fhir | Hl7, issue: Issue, our_title: str
+    name: str, peer: DimseDestination | DicomwebDestination | Fhir | Hl7, issue: IssuedReport, our_title: str
 ) -> None:
     if isinstance(peer, Fhir):
         send_fhir(name, peer, fhir_bundle(issue))

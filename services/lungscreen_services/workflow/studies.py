@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from lungscreen.errors import InputError
 from lungscreen.records import Category, Exam, ExamCategory, Patient, Result, Version
 from lungscreen.records.words import person_name
-from lungscreen.reporting.content import report_content
+from lungscreen.reporting.impression import summary_of
 from lungscreen_services.platform.database.engine import now
 from lungscreen_services.platform.database.schema import SignedReport, StudyRow, new_id
 from lungscreen_services.platform.queue.stages import FETCH, STAGES
@@ -80,7 +80,7 @@ def identify(row: StudyRow, study_uid: str | None, patient: Patient, exam: Exam)
 def store_result(row: StudyRow, result: Result) -> None:
     assert result.lung_rads is not None
     row.result, row.revision = result.model_dump_json(), row.revision + 1
-    row.category, row.summary = result.lung_rads.category, report_content(result)["summary"]
+    row.category, row.summary = result.lung_rads.category, summary_of(result)
     alerts = {
         "growing": any(nodule.change == "growing" for nodule in result.nodules),
         "new": any(nodule.change == "new" for nodule in result.nodules),

@@ -10,7 +10,7 @@ from lungscreen.errors import InputError
 from lungscreen.follow_up.comparing import PriorExam
 from lungscreen.follow_up.identity import choose_priors
 from lungscreen.follow_up.matching import OtherExam
-from lungscreen.nodules.imagery import REGION_FILE, Region, load_imagery
+from lungscreen.nodules.imagery import REGION_FILE, Imagery, Region, load_imagery
 from lungscreen.records import Refusal, Result
 
 IMAGERY_FOLDER = "imagery"
@@ -52,6 +52,14 @@ class PriorFolder:
             return None, reasons
         earlier, folder = exams[0]
         return PriorExam(earlier, load_imagery(folder / IMAGERY_FOLDER, earlier).region), reasons
+
+    def compared_with(self, result: Result) -> tuple[Result, Imagery] | None:
+        """The exam that a result was compared with."""
+        exams = self._earlier(result)[0]
+        if not result.comparison or not exams:
+            return None
+        earlier, folder = exams[0]
+        return earlier, load_imagery(folder / IMAGERY_FOLDER, earlier)
 
     def others_of(self, result: Result) -> list[OtherExam]:
         """The patient's earlier exams beside the prior."""

@@ -10,14 +10,22 @@ SUGGEST_CALCIUM_FROM = 0.6
 SUGGEST_FAT_FROM_MM = 12.0  # in a smaller nodule, blur alone gives fat's number
 
 
-def _content_notes(nodule: Nodule) -> Iterator[str]:
+def looks_calcified(nodule: Nodule) -> bool:
+    return nodule.hsnet is not None and nodule.hsnet.calcification >= SUGGEST_CALCIUM_FROM
+
+
+def may_hold_fat(nodule: Nodule) -> bool:
     is_large_solid = nodule.type == "solid" and nodule.short_mm >= SUGGEST_FAT_FROM_MM
+    return is_large_solid and nodule.interior_hu is not None and FAT_HU[0] <= nodule.interior_hu <= FAT_HU[1]
+
+
+def _content_notes(nodule: Nodule) -> Iterator[str]:
     if nodule.measured_flags:
         yield f"Measures as {MEASURED[nodule.measured_flags[0]]}, which does not count here; you may confirm it."
-    elif nodule.hsnet and nodule.hsnet.calcification >= SUGGEST_CALCIUM_FROM:
-        yield "Looks calcified: a benign pattern, if you confirm it, is category 1."
-    elif is_large_solid and nodule.interior_hu and FAT_HU[0] <= nodule.interior_hu <= FAT_HU[1]:
-        yield "Its interior may hold fat, or only air blurred into it. Fat, if you confirm it, is category 1."
+    elif looks_calcified(nodule):
+        yield "Looks calcified: a benign pattern, if you confirm it, needs no follow-up."
+    elif may_hold_fat(nodule):
+        yield "Its interior may hold fat, or only air blurred into it. Fat, if you confirm it, is benign."
 
 
 def nodule_notes(nodule: Nodule) -> Iterator[str]:

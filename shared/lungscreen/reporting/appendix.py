@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from lungscreen.guidelines.lung_rads.exam import CANCER_RISK_V1_1
 from lungscreen.records import Nodule, Result, Technique
-from lungscreen.records.words import MEASURED, TYPES, graded, joined, listed, percent, percent_span, sentence
+from lungscreen.records.words import MEASURED, TYPES, graded, joined, percent, percent_span, sentence
 from lungscreen.reporting.nodule_words import centre_of, has_clear_interior
 from lungscreen.reporting.report import Paragraph
+from lungscreen.reporting.risk import missing_facts
 from lungscreen.reporting.standard import leading_lung_rads
 
 LIKELIHOODS = ("unlikely", "possible", "likely")
@@ -79,7 +80,7 @@ def _risks(result: Result) -> Iterator[str]:
     if risk.brock and result.comparison:
         yield "Brock was fitted on first screens."
     if risk.missing:
-        yield f"Not entered for the models: {listed([fact.replace('_', ' ') for fact in risk.missing])}."
+        yield f"Not entered for the models: {missing_facts(risk)}."
     if result.lung_rads.version == "1.1" and (band := CANCER_RISK_V1_1.get(result.lung_rads.category.base)):
         yield f"Lung-RADS v1.1 gives {band} for category {result.lung_rads.category.base}."
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lungscreen.guidelines.cautions.appearance import LIKELY, POSSIBLE, looks_spiculated
 from lungscreen.records import Flag, Margin, Measurement, Nodule, Result, Technique
 from lungscreen.records.nodule import BENIGN_CONTENT
 from lungscreen.records.sizes import has_grown_by_volume
@@ -12,8 +13,6 @@ MASS_MM = 30
 CLEAR_INTERIOR_MM = 10
 CLEAR_INTERIOR_SLICES = 4
 MARGIN_FROM_MM = 6  # a smaller nodule has too few voxels to show one
-UNLIKELY = 0.35
-LIKELY = 0.5
 EARLIER_SIZES = 3
 MARGINS: dict[Margin, str] = {
     "sharp": "smooth",
@@ -77,23 +76,22 @@ def size_of(nodule: Nodule, technique: Technique) -> str:
 
 
 def margin_of(nodule: Nodule, result: Result) -> Margin | None:
-    """CT2Rep's margin, if the other two models bear it out and neither the reader nor a caution speaks against it."""
+    """One on which the models agree, and against which neither the reader nor a caution speaks."""
     if not (nodule.ct2rep and nodule.hsnet and nodule.sccnn):
         return None
     if nodule.form != "nodule" or nodule.mean_mm < MARGIN_FROM_MM or EXPLAINING & set(nodule.flags):
         return None
-    margin = nodule.ct2rep.margin
-    if margin == "spiculated":
-        return margin if nodule.sccnn.spiculation >= LIKELY else None
+    if looks_spiculated(nodule):
+        return "spiculated"
     is_suspect = any(each.code == "suspicious_features" and each.nodule == nodule.number for each in result.cautions)
-    if is_suspect or Flag.SUSPICIOUS_FEATURES in nodule.flags or nodule.sccnn.spiculation >= UNLIKELY:
+    if is_suspect or Flag.SUSPICIOUS_FEATURES in nodule.flags or nodule.sccnn.spiculation >= POSSIBLE:
         return None
     agrees = {
         "sharp": nodule.hsnet.margin >= LIKELY and nodule.sccnn.lobulation < LIKELY,
         "lobulated": nodule.sccnn.lobulation >= LIKELY,
         "indistinct": nodule.hsnet.margin < LIKELY,
     }
-    return margin if agrees[margin] else None
+    return nodule.ct2rep.margin if agrees.get(nodule.ct2rep.margin) else None
 
 
 def readers_findings(nodule: Nodule) -> str:
@@ -110,7 +108,9 @@ def change_in_a_word(nodule: Nodule) -> str:
         return ""
     if nodule.change != "stable" or Flag.NO_GROWTH in nodule.flags or not nodule.history:
         return nodule.change
-    return "no growth in diameter" if has_grown_by_volume(nodule.history[-1].volume_mm3, nodule.volume_mm3) else "stable"
+    return (
+        "no growth in diameter" if has_grown_by_volume(nodule.history[-1].volume_mm3, nodule.volume_mm3) else "stable"
+    )
 
 
 def _as_it_was(then: Measurement, nodule: Nodule) -> str:

@@ -9,7 +9,7 @@ from PIL import ImageDraw
 from lungscreen.chest_findings.emphysema import EMPHYSEMA
 from lungscreen.chest_findings.picture import draw_emphysema
 from lungscreen.chest_findings.reading import finding_of
-from lungscreen.guidelines.notes import SUGGEST_CALCIUM_FROM, may_hold_fat
+from lungscreen.guidelines.notes import looks_calcified, may_hold_fat
 from lungscreen.imaging.resampling import resample_windowed
 from lungscreen.imaging.volume import bounding_box
 from lungscreen.nodules.imagery import Imagery, Region
@@ -73,8 +73,8 @@ def _outlined(nodule: Nodule, view: NoduleView, planes: Sequence[Plane], field_m
 
 
 def _content_matters(nodule: Nodule) -> bool:
-    looks_calcified = nodule.hsnet is not None and nodule.hsnet.calcification >= SUGGEST_CALCIUM_FROM
-    return bool(nodule.measured_flags or ABOUT_CONTENT & set(nodule.flags) or looks_calcified or may_hold_fat(nodule))
+    is_stated = bool(nodule.measured_flags or ABOUT_CONTENT & set(nodule.flags))
+    return is_stated or looks_calcified(nodule) or may_hold_fat(nodule)
 
 
 def _sizes(nodule: Nodule | Measurement) -> str:

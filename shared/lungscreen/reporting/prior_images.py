@@ -7,6 +7,7 @@ from functools import cached_property
 from lungscreen.follow_up.comparing import place_in_prior
 from lungscreen.follow_up.history import is_measured_in
 from lungscreen.imaging.volume import Volume, as_point
+from lungscreen.nodules.imagery import Imagery
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Comparison, Nodule, Point, Result
 
@@ -16,6 +17,10 @@ class PriorImages:
     result: Result
     views: Mapping[int, NoduleView]  # which outlast a purge
     read_lungs: Callable[[], Volume | None]  # asked only for a nodule that the prior does not list; None once purged
+
+    @classmethod
+    def of(cls, result: Result, imagery: Imagery) -> "PriorImages":
+        return cls(result, imagery.views, lambda: imagery.region.volume)
 
     def as_listed(self, nodule: Nodule) -> Nodule | None:
         """The prior's own record of a nodule of today."""

@@ -1,7 +1,7 @@
 """The one risk that an impression gives."""
 
 from lungscreen.guidelines.stage import recommendation_of
-from lungscreen.records import Flag, Nodule, Result
+from lungscreen.records import Flag, Nodule, Result, Risk
 from lungscreen.records.words import joined, listed, percent, percent_span
 from lungscreen.reporting.standard import leading_lung_rads
 
@@ -9,6 +9,12 @@ from lungscreen.reporting.standard import leading_lung_rads
 BEYOND_THE_MODELS = {Flag.PROVEN_BENIGN, Flag.SUSPICIOUS_FEATURES, Flag.BENIGN_SHAPE}
 WORTH_NAMING = 1.5  # the factor by which a fact raises the risk
 MOST_NAMED = 2
+CAUSES = {
+    "margin": "nodule margin",
+    "upper lobe": "a nodule in an upper lobe",
+    "number of nodules": "the number of nodules",
+    "change since the prior": "the change since the earlier CT",
+}
 NOT_GIVEN = "No cancer risk is given, as the models cannot weigh the reader's assessment."
 
 
@@ -16,14 +22,19 @@ def _is_beyond_the_models(nodule: Nodule) -> bool:
     return bool(nodule.override or nodule.form != "nodule" or BEYOND_THE_MODELS & set(nodule.flags))
 
 
+def missing_facts(risk: Risk) -> str:
+    return listed([fact.replace("_", " ") for fact in risk.missing])
+
+
 def ann_sentence(result: Result) -> str:
     assert result.risk is not None
     drivers = result.risk.drivers
     strongest = sorted((name for name in drivers if drivers[name] >= WORTH_NAMING), key=lambda name: -drivers[name])
-    basis = "going by people with a like scan in the National Lung Screening Trial"
+    basis = "by a model of the National Lung Screening Trial's outcomes"
     if result.unseen_lung:
-        basis += " and by the lung that was seen"
-    causes = strongest and f"it is raised most by {listed(strongest[:MOST_NAMED])}"
+        basis += ", and for the lung that was seen"
+    named = [CAUSES.get(name, name) for name in strongest[:MOST_NAMED]]
+    causes = named and f"it is raised most by {listed(named)}"
     chance = f"The chance of a lung cancer diagnosis within a year is {percent(result.risk.ann)}, {basis}"
     return joined(chance, causes, separator="; ") + "."
 
@@ -33,7 +44,7 @@ def _brock_sentence(nodule: Nodule, result: Result) -> str:
     chance = f"The chance that nodule {nodule.number} is a cancer is {percent_span(nodule.brock)} by the Brock model"
     if percent(nodule.brock.low) == percent(nodule.brock.high) or not result.risk.missing:
         return f"{chance}."
-    return f"{chance}; the range allows for {listed([fact.replace('_', ' ') for fact in result.risk.missing])}, not entered."
+    return f"{chance}; the range covers what has not been entered: {missing_facts(result.risk)}."
 
 
 def risk_sentence(result: Result) -> str:

@@ -53,7 +53,12 @@ def png(picture: Bitmap.Image) -> bytes:
 
 class Tile:
     def __init__(
-        self, volume: Volume, plane: Plane, center_mm: Point, field_mm: float, window_hu: tuple[int, int] = LUNG_WINDOW_HU
+        self,
+        volume: Volume,
+        plane: Plane,
+        center_mm: Point,
+        field_mm: float,
+        window_hu: tuple[int, int] = LUNG_WINDOW_HU,
     ) -> None:
         self._plane = plane
         self._pixel_mm = field_mm / PIXELS

@@ -33,8 +33,11 @@ def registry(caller: Clinician, runtime: Service) -> Response:
     exported(runtime, caller, None, "registry.csv")
     table = io.StringIO()
     with runtime.database.read() as session:
-        rows = ([*registry_row(result), row.outcome, row.outcome_date] for row, result in _signed(session))
-        write_csv(table, (*COLUMNS, "outcome", "outcome_date"), rows)
+        rows = (
+            registry_row(result, runtime.site.institution, row.outcome, row.outcome_date)
+            for row, result in _signed(session)
+        )
+        write_csv(table, COLUMNS, rows)
     # The mark at the start makes spreadsheets read the names as UTF-8.
     return Response(
         table.getvalue().encode("utf-8-sig"), media_type="text/csv", headers={"Content-Disposition": "attachment"}

@@ -24,7 +24,7 @@ from pydantic import (
 from lungscreen.errors import SetupError
 from lungscreen.records import Record
 from lungscreen.reporting.exports import DICOM_FORMATS, DicomObject
-from lungscreen.reporting.issue import Sender
+from lungscreen.reporting.sender import Sender
 
 EVENTS = "amqp"  # the destination that `[amqp]` adds
 BASE64_SECRET = "whsec_"  # the prefix of Standard Webhooks

@@ -8,7 +8,6 @@ from lungscreen.guidelines.incomplete import exam_flags
 from lungscreen.guidelines.lung_rads.nodule_findings import finding_of
 from lungscreen.guidelines.lung_rads.rules import categorise
 from lungscreen.records import Category, ExamFlag, Nodule, Result
-from lungscreen.records.words import percent
 
 LIKELY = 0.5
 POSSIBLE = 0.35
@@ -51,6 +50,12 @@ def possible_infection(reading: Reading) -> Iterator[Doubt]:
         yield Doubt(f"{pattern[1]}, which may be infection or inflammation", prompt)
 
 
+def looks_spiculated(nodule: Nodule) -> bool:
+    """By SCCNN alone, or by a lower score of it that CT2Rep seconds."""
+    is_seconded = nodule.ct2rep is not None and nodule.ct2rep.margin == "spiculated"
+    return nodule.sccnn is not None and nodule.sccnn.spiculation >= (POSSIBLE if is_seconded else LIKELY)
+
+
 def suspicious_features(nodule: Nodule, reading: Reading) -> Doubt | None:
     """Any two of margin, suspicion and Brock. In a 4B the size alone raises the last two, so there the margin must."""
     category = nodule.category
@@ -63,13 +68,12 @@ def suspicious_features(nodule: Nodule, reading: Reading) -> Doubt | None:
     pattern = _infection_pattern(reading.result)
     if pattern and spiculation < LIKELY and any(member.number == nodule.number for member in pattern[0]):
         return None
-    is_seconded = spiculation >= POSSIBLE and nodule.ct2rep is not None and nodule.ct2rep.margin == "spiculated"
-    is_spiculated = spiculation >= LIKELY or is_seconded
+    is_spiculated = looks_spiculated(nodule)
     signs = ["a spiculated margin"] if is_spiculated else []
     if nodule.suspicion and nodule.suspicion >= HIGH_SUSPICION:
         signs.append("a high suspicion of malignancy")
     if nodule.brock and nodule.brock.low >= HIGH_BROCK:
-        signs.append(f"a Brock risk of {percent(nodule.brock.low)} or more")
+        signs.append("a high Brock risk")
     if len(signs) < 2 or (category == Category.VERY_SUSPICIOUS and not is_spiculated):
         return None
     return Doubt(f"has features that suggest cancer: {', '.join(signs[:-1])} and {signs[-1]}", prompt)

@@ -10,7 +10,7 @@ from pydicom import Dataset, uid
 
 from lungscreen.imaging.dicom.headers import quietly
 from lungscreen.records.words import joined
-from lungscreen.reporting import coded, concepts
+from lungscreen.reporting import concepts
 from lungscreen.reporting.dicom.common import SERIES, concept, identity, stamp
 from lungscreen.reporting.dicom.seg import segmentation
 from lungscreen.reporting.dicom.sr import measurement_report

@@ -13,9 +13,8 @@ from scipy import ndimage
 from lungscreen.imaging.dicom.stacking import Stack
 from lungscreen.imaging.volume import Box, Image
 from lungscreen.nodules.outlining import centroid
-from lungscreen.nodules.painting import painted
 from lungscreen.records import Nodule
-from lungscreen.reporting import coded, concepts
+from lungscreen.reporting import concepts
 from lungscreen.reporting.dicom.common import MAKER, concept, frame_number, identity, source_image, stamp
 from lungscreen.reporting.issued import IssuedReport
 

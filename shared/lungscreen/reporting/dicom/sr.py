@@ -73,12 +73,17 @@ def _nodule_group(
         finding_type=concept(concepts.NODULE),
         finding_sites=[sr.FindingSite(concept(concepts.LOBE_CODES[str(nodule.lobe)]))],
     )
-    lines = {concepts.LONG_AXIS: _line(stack, nodule.long_axis_mm), concepts.SHORT_AXIS: _line(stack, nodule.short_axis_mm)}
+    lines = {
+        concepts.LONG_AXIS: _line(stack, nodule.long_axis_mm),
+        concepts.SHORT_AXIS: _line(stack, nodule.short_axis_mm),
+    }
     group[0].ContentSequence.extend(_content(coded.nodule_facts(nodule, result), lines))
     return group
 
 
-def _group(issued: IssuedReport, name: str, site: Code, facts: Iterable[Fact]) -> sr.MeasurementsAndQualitativeEvaluations:
+def _group(
+    issued: IssuedReport, name: str, site: Code, facts: Iterable[Fact]
+) -> sr.MeasurementsAndQualitativeEvaluations:
     """One that has no outline."""
     group = sr.MeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(issued.lasting_uid(name.lower()), name), finding_sites=[sr.FindingSite(concept(site))]
@@ -98,7 +103,9 @@ def _predecessor(issued: IssuedReport) -> list[Dataset] | None:
     return [earlier]
 
 
-def measurement_report(issued: IssuedReport, stack: Stack, seg: Dataset | None, slices: Sequence[Sequence[int]]) -> Dataset:
+def measurement_report(
+    issued: IssuedReport, stack: Stack, seg: Dataset | None, slices: Sequence[Sequence[int]]
+) -> Dataset:
     result = issued.result
     signature = result.signature
     exam = _group(issued, "Exam", concepts.LUNG, coded.exam_facts(result, issued.report))
