@@ -122,7 +122,7 @@ def test_the_srs_numbers_are_the_reports_and_its_axes_lie_on_the_nodule(real, re
     for nodule, group in zip(issue.result.nodules, groups, strict=True):
         numbers = [measurement.value for measurement in group.get_measurements()[:4]]
         assert numbers == [nodule.long_mm, nodule.short_mm, nodule.mean_mm, nodule.volume_mm3]
-        assert f"{numbers[0]} × {numbers[1]} mm" in issue.files["report.txt"].decode()
+        assert f"{numbers[0]} × {numbers[1]}" in issue.files["report.txt"].decode()
         assert group.tracking_uid == nodule.track_uid
         [line] = group.get_measurements(codes.SCT.LongAxis)[0].referenced_coordinates
         image = slices[line.ContentSequence[0].ReferencedSOPSequence[0].ReferencedSOPInstanceUID]
@@ -135,7 +135,7 @@ def test_the_fhir_bundle_validates_and_the_hl7_message_parses(real):
     issue, files = real
     [report], [risk] = resources(files, "DiagnosticReport"), resources(files, "RiskAssessment")
     assert (report["status"], report["identifier"][0]["value"]) == ("final", issue.result.exam.accession_number)
-    assert len(report["result"]) == len(resources(files, "Observation")) == 1 + len(issue.result.nodules)
+    assert len(report["result"]) == len(resources(files, "Observation")) == 2 + len(issue.result.nodules)
     assert risk["prediction"][0]["probabilityDecimal"] == pytest.approx(100 * issue.result.risk.ann, abs=1e-3)
     text = files["fhir.json"].decode()
     assert set(re.findall('"reference":"(.*?)"', text)) <= set(re.findall('"fullUrl":"(.*?)"', text))
@@ -157,7 +157,7 @@ def test_hundreds_of_nodules_make_messages_that_a_record_system_takes(real):
         assert len(data) < 2 * 2**20
         assert b"too large to attach" in data
         assert b"too large to attach" not in usual[name]
-    assert len(resources(files, "Observation")) == 381
+    assert len(resources(files, "Observation")) == 382
     assert files["oru.hl7"].count(b"^Long axis^") == 380
     assert len(resources(usual, "DiagnosticReport")[0]["presentedForm"]) == 2
 

@@ -32,8 +32,8 @@ from lungscreen.pipeline.stages import Options, analyse
 from lungscreen.radiomics.site import load_extractor
 from lungscreen.records import Refusal, Result
 from lungscreen.records.words import TYPES, percent
-from lungscreen.reporting.content import report_content
 from lungscreen.reporting.exports import EXPORTED_NAMES, export
+from lungscreen.reporting.impression import summary_of, warnings_of
 from lungscreen.reporting.issued import IssuedReport
 from lungscreen.reporting.prior_images import PriorImages
 from lungscreen.reporting.rendering import render
@@ -124,12 +124,10 @@ def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | 
             rows.append((*who, outcome.status, outcome.reason, ""))
             continue
         assert outcome.risk is not None
-        content = report_content(outcome)
         advice = recommendation_of(outcome)
         heading = guideline_named(advice.guideline).title
-        rows.append(
-            (*who, advice.label, " ".join([content["summary"], *content["warnings"]]), percent(outcome.risk.ann))
-        )
+        finding = " ".join([summary_of(outcome), *warnings_of(outcome)])
+        rows.append((*who, advice.label, finding, percent(outcome.risk.ann)))
         reports.append(study_folder(out, study) / "report.pdf")
     print_table(("Patient", "Date", heading, "Finding", "1-year risk"), rows)
     for report in reports:

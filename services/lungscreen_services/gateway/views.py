@@ -1,7 +1,7 @@
 """A study as the API shows it."""
 
 from datetime import UTC, date, datetime
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import HTTPException
 from sqlalchemy import select
@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from lungscreen.records import Record, Result
 from lungscreen.reporting.content import report_content
+from lungscreen.reporting.report import Report
 from lungscreen_services.gateway.auth.access import ROLES, Caller
 from lungscreen_services.platform.database.schema import Batch, Event, StudyRow
 from lungscreen_services.platform.observability.audit import audit
@@ -38,7 +39,7 @@ class StudyState(Listed):
     related: list[str] = []  # the other studies of the same upload
     other_versions: list[str] = []  # of the same exam, drafted or signed, that also stand
     result: Result | None = None
-    report: dict[str, Any] | None = None  # the result in words, as templates get it
+    report: Report | None = None  # the result in words, as templates get it
 
 
 def find_study(session: Session, study_id: str) -> StudyRow:

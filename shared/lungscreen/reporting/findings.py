@@ -39,7 +39,7 @@ def nodule_count(result: Result) -> str:
     count = counted(len(result.nodules), "nodule")
     if len(result.nodules) <= FEW:
         return f"{count}."
-    lobes = Counter(nodule.lobe for nodule in result.nodules)
+    lobes = Counter(str(nodule.lobe) for nodule in result.nodules)
     return f"{count}: {listed([f'{lobes[lobe]} in the {name}' for lobe, name in LOBES.items() if lobes[lobe]])}."
 
 

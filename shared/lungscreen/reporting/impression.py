@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from lungscreen.guidelines.incomplete import GAPS, exam_flags
 from lungscreen.guidelines.lung_rads.exam import MEANINGS
 from lungscreen.guidelines.stage import recommendation_of
-from lungscreen.records import Category, ExamFlag, Nodule, Recommendation, Result
+from lungscreen.records import Category, ExamFlag, Nodule, Recommendation, Result, Urgency
 from lungscreen.records.words import counted, joined, sentence, uncapitalised
 from lungscreen.reporting.chest import for_the_impression
 from lungscreen.reporting.exam_words import resolved_of
@@ -123,6 +123,7 @@ def impression_of(result: Result) -> list[ImpressionLine]:
     recommendation = recommendation_of(result)
     # Without a leading nodule the rule only repeats another line, unless it is the reader's own.
     has_own_rule = recommendation.nodule is not None or result.override is not None
+    due = recommendation.urgency != Urgency.WORKUP and due_of(recommendation)  # a work-up says "now" itself
     comment = result.comment.strip()
     return [
         *_lines("amendment", _amendment(result)),
@@ -132,6 +133,6 @@ def impression_of(result: Result) -> list[ImpressionLine]:
         *_doubts(result),
         *_lines("other_finding", *for_the_impression(result)),
         *_lines("comment", comment and f"Comment: {comment}"),
-        *_lines("next_step", joined("Next step:", recommendation.text, due_of(recommendation), separator=" ")),
+        *_lines("next_step", joined("Next step:", recommendation.text, due, separator=" ")),
         *_lines("risk", risk_sentence(result)),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lungscreen.guidelines.cautions.appearance import LIKELY, POSSIBLE, looks_spiculated
-from lungscreen.records import Flag, Margin, Measurement, Nodule, Result, Technique
+from lungscreen.records import Category, Flag, Margin, Measurement, Nodule, Result, Technique
 from lungscreen.records.nodule import BENIGN_CONTENT
 from lungscreen.records.sizes import has_grown_by_volume
 from lungscreen.records.words import FLAGS, LOBES, TYPES, capitalised, joined, sentence
@@ -32,6 +32,9 @@ def kind_of(nodule: Nodule) -> str:
         return "cavitary nodule" if Flag.CAVITARY in nodule.flags else "cyst"
     if Flag.INFECTION in nodule.flags:
         return f"{TYPES[nodule.type]} opacity"
+    stated = [flag for flag in BENIGN_CONTENT if flag in nodule.flags]
+    if nodule.category == Category.NEGATIVE and (content := [*stated, *nodule.measured_flags]):
+        return "fat-containing nodule" if content[0] == Flag.FAT else "calcified nodule"
     is_mass = nodule.mean_mm > MASS_MM and nodule.type != "non_solid"
     return f"{TYPES[nodule.type]} {'mass' if is_mass else 'nodule'}"
 
@@ -66,12 +69,13 @@ def has_clear_interior(nodule: Nodule, technique: Technique) -> bool:
 
 
 def size_of(nodule: Nodule, technique: Technique) -> str:
-    is_telling = nodule.measured_flags or has_clear_interior(nodule, technique)
     return joined(
         f"{nodule.long_mm:.1f} × {nodule.short_mm:.1f} mm",
         core_of(nodule),
         f"{nodule.volume_mm3:,} mm³",
-        is_telling and nodule.interior_hu is not None and f"interior {nodule.interior_hu} HU",
+        has_clear_interior(nodule, technique)
+        and nodule.interior_hu is not None
+        and f"interior {nodule.interior_hu} HU",
     )
 
 
@@ -108,9 +112,8 @@ def change_in_a_word(nodule: Nodule) -> str:
         return ""
     if nodule.change != "stable" or Flag.NO_GROWTH in nodule.flags or not nodule.history:
         return nodule.change
-    return (
-        "no growth in diameter" if has_grown_by_volume(nodule.history[-1].volume_mm3, nodule.volume_mm3) else "stable"
-    )
+    has_more_volume = has_grown_by_volume(nodule.history[-1].volume_mm3, nodule.volume_mm3)
+    return "no growth in diameter" if has_more_volume else "stable"
 
 
 def _as_it_was(then: Measurement, nodule: Nodule) -> str:

@@ -47,7 +47,7 @@ ABOUT_CONTENT = {*BENIGN_CONTENT, Flag.CALC_ECCENTRIC, Flag.CONTENT_OVERRULED}
 
 def _field_mm(nodule: Nodule) -> float:
     """Then and now share it, so that a change of size shows as one."""
-    longest_mm = max(each.long_mm for each in (nodule, *nodule.history[-1:]))
+    longest_mm = max([nodule.long_mm, *(then.long_mm for then in nodule.history[-1:])])
     return max(LEAST_FIELD_MM, FIELD_PER_LENGTH * longest_mm)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from lungscreen.guidelines.cautions.reading import Doubt, Reading, is_indeterminate
 from lungscreen.guidelines.lung_rads.nodule_findings import finding_of
 from lungscreen.guidelines.lung_rads.rules import categorise, counts_measured
+from lungscreen.nodules.composition import CALCIUM_HU
 from lungscreen.records import Category, Nodule, Urgency
 from lungscreen.records.sizes import GROWTH_TENTHS, tenths
 from lungscreen.records.words import MEASURED
@@ -21,7 +22,10 @@ def measured_benign(nodule: Nodule, reading: Reading) -> Doubt | None:
     if by_size == Category.NEGATIVE or nodule.category != Category.NEGATIVE:
         return None
     effect = f"is category 1 and not {by_size}" if reading.is_lung_rads else "counts as benign"
-    return Doubt(f"measures as {MEASURED[finding.measured]} ({nodule.interior_hu} HU), so it {effect}")
+    # A small calcification is judged by its peak, and its blurred interior would seem to gainsay that.
+    is_blurred = finding.measured == "calc_complete" and (nodule.interior_hu or 0) < CALCIUM_HU[0]
+    density = "" if is_blurred else f" ({nodule.interior_hu} HU)"
+    return Doubt(f"measures as {MEASURED[finding.measured]}{density}, so it {effect}")
 
 
 def volume_disagrees(nodule: Nodule, reading: Reading) -> Doubt | None:

@@ -59,7 +59,7 @@
 ), report.overview)
 
 #section("Findings")
-#report.nodule_count
+#report.nodule_count #if report.nodules != () { text(8.5pt, faint[Pictures: outline yellow, solid core green, long axis red, short axis blue.]) }
 
 #for nodule in report.nodules.filter(nodule => not nodule.in_table) {
   beside(breakable: false, ..ruled, [
@@ -68,7 +68,9 @@
     }
     *Nodule #nodule.number: #nodule.title*
 
-    #nodule.position · #nodule.size #if nodule.description != "" [\ #nodule.description]
+    #show regex("[-\\d.,]+ (mm³?|HU)"): box
+    #nodule.size \
+    #nodule.position. #nodule.description
 
     #if nodule.change != "" { par(strong(nodule.change)) }
     #set text(8.5pt)
