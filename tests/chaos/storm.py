@@ -15,7 +15,7 @@ import psycopg
 import redis
 
 from lungscreen import screen
-from lungscreen_services.platform.queue.stages import STAGES
+from lungscreen.pipeline.stage_names import STAGES
 from tests.support.listeners import Web
 from tests.support.peers import SECRET, Postgres, Redis
 from tests.support.scans import exam
@@ -45,7 +45,7 @@ class Storm:
 
     def _has_room(self):
         with contextlib.suppress(psycopg.OperationalError):
-            return self.ask("SELECT count(stage) FROM studies") < AHEAD
+            return self.ask("SELECT count(*) FROM jobs WHERE state != 'ended'") < AHEAD
         return True
 
     def send(self, at_least):
@@ -120,7 +120,7 @@ class Storm:
         fault()
         mended, started = time.time(), time.monotonic()
         wait_for(
-            lambda: self.ask(f"SELECT count(drafted_at) FROM studies WHERE created_at > {mended}"),
+            lambda: self.ask(f"SELECT count(drafted_at) FROM versions WHERE created_at > {mended}"),
             fault.__name__,
             pause=0.3,
         )
@@ -137,7 +137,7 @@ class Storm:
                 recoveries.append((fault.__name__.replace("_", " "), self.seconds_to_recover(fault)))
         self.enough.set()
         sender.join()
-        wait_for(lambda: not self.ask("SELECT count(stage) FROM studies"), "the last studies")
+        wait_for(lambda: not self.ask("SELECT count(*) FROM jobs WHERE state != 'ended'"), "the last studies")
         wait_for(lambda: not self.ask("SELECT count(*) FROM deliveries WHERE done_at IS NULL"), "the last events")
         return recoveries
 
@@ -157,7 +157,7 @@ def weather(folder, studies, seed):
             storm = Storm(folder, service, (postgres, broker, triton), seed)
             recoveries = storm.rage(studies)
             states = {name: (service.state(study_id), mm) for name, (study_id, mm) in storm.acknowledged.items()}
-            drafts = storm.ask("SELECT count(drafted_at) FROM studies")
+            drafts = storm.ask("SELECT count(drafted_at) FROM versions")
         events = Counter(study for _, study in {(event["id"], event["study_id"]) for event in web.bodies("/")})
     reported = [(state, mm) for name, (state, mm) in states.items() if state["result"] and state["patient_id"] == name]
     return {

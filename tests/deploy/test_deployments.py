@@ -16,7 +16,7 @@ import yaml
 
 from lungscreen_services.platform.config.site import DimsePeer
 from lungscreen_services.platform.connectors.dimse import DimseClient
-from lungscreen_services.platform.queue.stages import QUEUES
+from lungscreen_services.platform.queue.names import QUEUES
 from tests.support.needs import ROOT, program
 from tests.support.peers import SECRET, Peer, Postgres, Rabbit, Redis, listens
 from tests.support.scans import exam
@@ -204,7 +204,7 @@ def test_what_compose_names_screens_behind_tls_and_fills_every_panel(host, tmp_p
     wait_for(lambda: values("count(up == 1) == 13"), "every target")
     assert values('sum(lungscreen_stage_seconds_count{stage="report"})')[0]["value"][1] == "1"
     kept_by_redis = b"".join(path.read_bytes() for path in (tmp_path / "redis").rglob("*.aof"))
-    assert b"lungscreen.wake" in kept_by_redis and b"MARKED" not in kept_by_redis
+    assert b"lungscreen.preprocessing" in kept_by_redis and b"MARKED" not in kept_by_redis
     assert not any("MARKED" in (process.folder / "log").read_text() for process in host.processes.values())
 
 

@@ -20,7 +20,7 @@ from lungscreen.imaging.dicom.writing import write_series
 from lungscreen_services.platform.config.site import DimsePeer
 from lungscreen_services.platform.connectors.dimse import DimseClient
 from lungscreen_services.platform.storage.store import study_key
-from lungscreen_services.workflow.inbox import inbox_of
+from lungscreen_services.workflow.outbox import exam_key
 from tests.support.needs import program
 from tests.support.peers import SECRET, listens
 from tests.support.scans import exam, save
@@ -48,8 +48,8 @@ def push(hospital, *files):
 
 def delivered(service, state):
     def all_done():
-        parcels = service.client.get("/v1/deliveries", params={"study_id": state["id"]}).json()
-        return all(parcel["done_at"] for parcel in parcels) and parcels
+        deliveries = service.client.get("/v1/deliveries", params={"study_id": state["id"]}).json()
+        return all(delivery["done_at"] for delivery in deliveries) and deliveries
 
     return wait_for(all_done, "the deliveries")
 
@@ -111,7 +111,7 @@ def test_a_prior_that_is_here_with_whole_lungs_is_not_pulled_whatever_its_catego
     assert "incomplete" in service.finished(held["id"])["alerts"]
     orthanc.add(earlier)
     assert service.finished(service.submit(exam(tmp_path, "HELD")))["prior_id"] == held["id"]
-    assert not (service.data / "studies" / study_key(inbox_of(held["result"]["study_uid"], "HELD"))).exists()
+    assert not (service.data / "studies" / study_key(exam_key(held["result"]["study_uid"], "HELD"))).exists()
 
 
 def test_orthanc_sends_by_c_store_and_by_stow_rs(service, orthanc, tmp_path):
@@ -228,16 +228,16 @@ def test_with_orthanc_killed_in_mid_transfer_nothing_is_lost_or_doubled(hospital
     service.sign(draft)
 
     def errors():
-        return {parcel["destination"]: parcel["error"] for parcel in service.client.get("/v1/deliveries").json()}
+        return {delivery["destination"]: delivery["error"] for delivery in service.client.get("/v1/deliveries").json()}
 
     wait_for(lambda: set(errors()) == {"pacs", "web", "ris"} and all(errors().values()), "the first tries")
     assert errors()["ris"] == "ris refuses the message with AE: OUTAGE is unknown"
     assert "OUTAGE is unknown" not in service.log.read_text()
     hospital.mllp.code = "AA"
     orthanc.start()
-    for parcel in delivered(service, draft):
-        if parcel["destination"] in ("pacs", "web"):
-            service.client.post(f"/v1/deliveries/{parcel['id']}/retry").raise_for_status()
+    for delivery in delivered(service, draft):
+        if delivery["destination"] in ("pacs", "web"):
+            service.client.post(f"/v1/deliveries/{delivery['id']}/resend").raise_for_status()
     delivered(service, draft)
     assert orthanc.modalities(draft["result"]["study_uid"]) == OURS
     control_ids = [message["MSH.10"] for message in hospital.mllp.received if message["PID.3"] == "OUTAGE"]

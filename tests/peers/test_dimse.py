@@ -18,7 +18,7 @@ from lungscreen_services.platform.context import Runtime
 from lungscreen_services.receiver import listener
 from lungscreen_services.workers.fetch.stage import handle
 from lungscreen_services.workflow.jobs import claim, under_lease
-from lungscreen_services.workflow.orders import Order, add_order
+from lungscreen_services.workflow.retrievals import Order, add_orders
 from tests.support.needs import program
 from tests.support.peers import Peer, Redis, on_loopback
 from tests.support.scans import save, small_series
@@ -114,11 +114,11 @@ def test_a_move_that_dcmtk_ends_with_b000_goes_on_with_the_images_that_came(tmp_
         site = write_site(tmp_path / "site.toml", receiver={"port": port, "callers": ["PACS"]}, archives={"pacs": pacs})
         runtime = Runtime(tmp_path / "data", Settings(site=site, redis_url=redis.url))
         with runtime.database.write() as session:
-            add_order(session, Order(accession="A1", archive="pacs"), "2022")
-        job = claim(runtime.database, "fetch", 600, lambda *_: None)
+            [version] = add_orders(session, [Order(accession="A1", archive="pacs")], runtime.settings.policy())
+        job = claim(runtime, version.job.id, "fetch")
         with pytest.raises(UnavailableError, match="A702"):
             handle(runtime, job)
         with Process(tmp_path / "log", ["receiver", "--data", runtime.data], site=site, redis_url=redis.url):
             wait_for(lambda: not runtime.queues.problems(["receiver"]), "the receiver")
-            assert under_lease(runtime.database, job, handle(runtime, job)).stage == "ingest"
+            assert under_lease(runtime, job, handle(runtime, job)).job.stage == "ingest"
     assert len(list(runtime.store.study_keys())) == 3

@@ -12,7 +12,7 @@ from lungscreen.records import Patient
 from lungscreen_services.platform.config.site import DicomwebPeer, DimsePeer
 from lungscreen_services.platform.connectors.archives import open_archive
 from lungscreen_services.workers.fetch.matches import earlier_studies
-from lungscreen_services.workflow.orders import PriorSearch
+from lungscreen_services.workflow.retrievals import PriorSearch
 from tests.support.peers import Orthanc
 from tests.support.scans import save, small_series
 from tests.support.servers import free_port

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from lungscreen.imaging.dicom.writing import write_series
 from lungscreen.inference.signatures import SIGNATURES
-from lungscreen_services.platform.queue.stages import STAGES
+from lungscreen.pipeline.stage_names import STAGES
 from tests.support.scans import save, small_series
 from tests.support.servers import COMMAND, KEY, PASSWORD, Service, zipped
 

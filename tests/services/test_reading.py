@@ -115,7 +115,7 @@ def test_a_late_prior_redrafts_keeps_edits_and_counts_as_signed(service, reader,
 
     later = done(act(reader, later, "edits", edit={"action": "match", "nodule": 3, "earlier": None}))
     assert later["category"] == "4B" and "Resolved: 9.1 mm" in later["report"]["comparison"]
-    later = done(act(reader, later, "edits", edit={"action": "match", "nodule": 3, "earlier": 3}))
+    later = done(act(reader, later, "edits", edit={"action": "match", "nodule": 4, "earlier": 3}))
     later = done(act(reader, later, "edits", edit={"action": "reject", "nodule": 2}))
     later = done(act(reader, later, "edits", edit={"action": "add", "center_mm": [-82, -8, 62]}))
     assert later["result"]["nodules"][-1]["track_uid"] == earlier["result"]["nodules"][1]["track_uid"]
@@ -158,7 +158,7 @@ def test_4b_stays_on_top_until_acknowledged_then_follows_its_outcome(service, re
 def test_facts_by_table_or_api_reach_unsigned_drafts(service, visit):
     draft = visit(2)
     table = f"Patient ID;Age;Sex\n{draft['patient_id']};71;male\n"
-    assert done(service.client.post("/v1/patients/table", content=table)) == {"patients": 1}
+    assert done(service.client.post("/v1/patients/table", content=table))["patients"] == 1
     done(service.client.post("/v1/patients", json=[{"id": draft["patient_id"], "emphysema": True}]))
     result = wait_for(
         lambda: (r := service.finished(draft["id"])["result"])["patient"]["emphysema"] and r, "the redraft"

@@ -12,6 +12,7 @@ from lungscreen_services.gateway.app import create_app
 from lungscreen_services.platform.config.settings import Settings
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.engine import Database
+from lungscreen_services.workflow.recalls import write_missing_recalls
 from tests.support.needs import ROOT
 
 FORMATS = ROOT / "tests" / "formats"
@@ -54,4 +55,5 @@ def runtime_of(data, **settings):
 
 
 def gateway_of(runtime, key=None):
+    write_missing_recalls(runtime)
     return TestClient(create_app(runtime), headers={"Authorization": f"Bearer {key}"} if key else {})

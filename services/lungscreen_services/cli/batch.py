@@ -1,9 +1,7 @@
 """`lungscreen batch`: following and steering a batch."""
 
-import io
 import time
 from argparse import Namespace
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,7 +10,6 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from lungscreen.files import write_file
-from lungscreen.tables.rows import write_csv
 from lungscreen_services.cli.client import Client
 from lungscreen_services.cli.terminal import print_table, say
 
@@ -43,12 +40,12 @@ def items_of(client: Client, batch_id: str) -> list[dict[str, Any]]:
     return client.call("GET", f"{_route(batch_id)}/summary")
 
 
-def save_summary(client: Client, batch_id: str, path: Path, unsent: Sequence[dict[str, Any]] = ()) -> None:
-    """`unsent` are items that never reached the service."""
-    table = client.call("GET", f"{_route(batch_id)}/summary.csv")
-    columns = table.decode("utf-8-sig").partition("\n")[0].split(",")
-    write_csv(more := io.StringIO(), columns, ([item.get(column) for column in columns] for item in unsent))
-    write_file(path, table + more.getvalue().partition("\n")[2].encode(errors="replace"))
+def save_summary(client: Client, batch_id: str, path: Path) -> None:
+    write_file(path, client.call("GET", f"{_route(batch_id)}/summary.csv"))
+
+
+def give_up(client: Client, batch_id: str, label: str, reason: str) -> None:
+    client.call("POST", f"{_route(batch_id)}/refusals", json={"label": label, "reason": reason})
 
 
 def print_states(states: list[tuple[object, dict[str, Any]]]) -> None:

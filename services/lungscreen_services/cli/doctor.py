@@ -67,11 +67,10 @@ def _redis(settings: Settings) -> str:
         if not (shutil.which("redis-server") or shutil.which("valkey-server")):
             raise SetupError("redis-server is missing")
         return "`serve` starts its own"
-    if problems := Queues(settings.redis_url.get_secret_value()).problems(["ingest"]):
-        if "Redis" in problems[0]:
-            raise UnavailableError(problems[0])
-        return problems[0]
-    return ""
+    alive = Queues(settings.redis_url.get_secret_value()).alive(["ingest"])
+    if alive is None:
+        raise UnavailableError("Redis does not answer")
+    return "" if alive["ingest"] else "no ingest worker is taking work"
 
 
 def _store(runtime: Runtime) -> None:

@@ -12,7 +12,7 @@ from typing import get_args
 from lungscreen.errors import LungscreenError
 from lungscreen.reporting.exports import FORMATS
 from lungscreen.version import VERSION
-from lungscreen_services.platform.queue.stages import QUEUES
+from lungscreen_services.platform.queue.names import QUEUES
 
 USAGE_ERROR, INTERRUPTED = 2, 130
 
@@ -95,7 +95,8 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--patients", type=Path, metavar="FILE", help="a table of clinical facts by patient_id")
     for each in (run, submit, cases):
         each.add_argument("--lung-rads", choices=("2022", "1.1"), help="the version (default: 2022)")
-    run.add_argument("--guideline", type=_guideline, metavar="NAME", help="lung-rads (default), fleischner or bts")
+    for each in (run, submit):
+        each.add_argument("--guideline", type=_guideline, metavar="NAME", help="lung-rads (default), fleischner or bts")
     run.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each study")
     run.add_argument("--prior", type=Path, metavar="DIR", help="an earlier --out folder to compare with")
     run.add_argument(

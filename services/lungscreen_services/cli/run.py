@@ -154,9 +154,8 @@ def _batch(settings: Settings, backend: Backend, out: Path, options: Options) ->
 def run(arguments: Namespace) -> int:
     settings = load_settings()
     patients = read_patients(arguments.patients) if arguments.patients else PatientTable()
-    policy = settings.policy(arguments.lung_rads)
     options = Options(
-        policy=replace(policy, guideline=arguments.guideline or policy.guideline),
+        policy=settings.policy(arguments.lung_rads, arguments.guideline),
         given=read_annotations(arguments.nodules, arguments.coordinates) if arguments.nodules else (),
         patients=patients,
     )

@@ -37,12 +37,11 @@ def gateway(arguments: Namespace) -> None:
 
 
 def worker(arguments: Namespace) -> None:
-    from lungscreen_services.workers.worker import Worker
+    from lungscreen_services.workers.worker import run_worker
 
     runtime = _runtime(arguments)
-    stage = importlib.import_module(f"lungscreen_services.workers.{arguments.stage}")
     _export_metrics(runtime)
-    Worker(runtime, arguments.stage, stage.handle).run()
+    run_worker(runtime, arguments.stage)
 
 
 def server(arguments: Namespace) -> None:

@@ -16,13 +16,14 @@ from lungscreen.errors import InputError
 from lungscreen.imaging.sources import is_archive
 from lungscreen.imaging.volume_files import files_of
 from lungscreen.tables.rows import read_table
-from lungscreen_services.cli.batch import follow, items_of, print_states, save_summary
+from lungscreen_services.cli.batch import follow, give_up, items_of, print_states, save_summary
 from lungscreen_services.cli.client import Client
 from lungscreen_services.cli.terminal import say
 
 POLL_SECONDS = 0.1
 NAMES = ("path", "accession", "study_uid")
 ALIASES = {"accession_number": "accession", "accession_no": "accession", "StudyInstanceUID": "study_uid"}
+WISHES = ("lung_rads", "guideline", "urgent")
 State = dict[str, Any]
 
 
@@ -55,21 +56,35 @@ def _as_files(path: Path) -> Iterator[list[tuple[str, tuple[str, IO[bytes]]]]]:
         yield [("files", ("study.zip", bundle)), *files] if archive.namelist() or not files else files
 
 
+def _label(path: Path) -> str:
+    return os.fsencode(path)[-900:].decode(errors="replace")
+
+
 def _upload(client: Client, path: Path, arguments: Namespace, batch_id: str | None) -> State:
-    query = {"lung_rads": arguments.lung_rads, "urgent": arguments.urgent, "batch": batch_id}
-    query["coordinates"] = arguments.coordinates
+    query = {name: getattr(arguments, name) for name in (*WISHES, "coordinates")} | {"batch": batch_id}
     given = files_of(arguments.nodules) if arguments.nodules else ()
     extra = [("nodules", (file.name, file.read_bytes())) for file in given]
     try:
         with _as_files(path) as files:
             options = {"files": [*files, *extra], "params": {name: value for name, value in query.items() if value}}
-            label = {"X-Label": quote(os.fsencode(path)[-900:])} if batch_id else {}
+            label = {"X-Label": quote(_label(path))}
             state = client.call("POST", "/v1/studies", headers=label, **options) | {"status": "queued"}
-    except InputError as error:
-        state = {"status": "refused", "reason": str(error)}
+    except (InputError, OSError) as error:
+        state = {"status": "refused", "reason": getattr(error, "strerror", None) or str(error)}
+        if batch_id:
+            give_up(client, batch_id, _label(path), state["reason"])
     if not arguments.json:
         say(f"{state['id']}  {path}" if "id" in state else f"{path}: refused: {state['reason']}", "id" not in state)
     return state
+
+
+def _send_facts(client: Client, table: Path) -> None:
+    """IDs that are unknown get no warning, since their studies are about to be sent."""
+    summary = client.call("POST", "/v1/patients/table", content=table.read_bytes())
+    for column in summary["unread_columns"]:
+        say(f"warning: the column {column[:40]!r} of {table.name} is not read", stderr=True)
+    for unused in summary["not_used"]:
+        say(f"warning: the facts of {unused['patient_id']} are not used: {unused['reason']}", stderr=True)
 
 
 def _finished(client: Client, study_id: str) -> State:
@@ -90,11 +105,14 @@ def submit(arguments: Namespace) -> int:
         raise InputError("--nodules goes with uploads only, and --summary with --wait")
     if arguments.nodules and not arguments.nodules.is_file():
         raise InputError(f"{arguments.nodules} is not a file")
-    client, batch_id = Client(arguments.url), None
+    client = Client(arguments.url)
+    batch_id = None
     if arguments.patients:
-        client.call("POST", "/v1/patients/table", content=arguments.patients.read_bytes())
+        _send_facts(client, arguments.patients)
     if orders or len(paths) > 1 or arguments.summary:
-        new = {"items": orders, "urgent": arguments.urgent, "lung_rads": arguments.lung_rads}
+        new = {"items": orders, "uploads": list(map(_label, paths))} | {
+            name: getattr(arguments, name) for name in WISHES
+        }
         batch_id = client.call("POST", "/v1/batches", json=new)["id"]
         say(f"Batch {batch_id}", stderr=True)
     states: list[tuple[object, State]] = [(path, _upload(client, path, arguments, batch_id)) for path in paths]
@@ -107,10 +125,9 @@ def submit(arguments: Namespace) -> int:
         named = [item for item in items_of(client, batch_id) if item["item"] <= len(orders)]
         states += [(item["label"], _finished(client, item["id"]) if arguments.wait else item) for item in named]
     if batch_id and arguments.summary:
-        unsent = [{"label": str(path), **state} for path, state in states if "id" not in state]
-        save_summary(client, batch_id, arguments.summary, unsent)
+        save_summary(client, batch_id, arguments.summary)
     if arguments.json:
         print(*(json.dumps(state) for _, state in states), sep="\n")
     elif arguments.wait:
         print_states(states)
-    return int(any(state["status"] in ("refused", "failed") for _, state in states))
+    return int(any(state["status"] in ("refused", "failed", "cancelled") for _, state in states))

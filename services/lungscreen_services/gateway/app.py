@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.requests import ClientDisconnect
 
-from lungscreen.errors import InputError, LungscreenError
+from lungscreen.errors import InputError, LungscreenError, QuestionError
 from lungscreen.version import VERSION
 from lungscreen_services.gateway.auth.oidc import IdentityProvider
 from lungscreen_services.gateway.auth.rates import RateLimit
@@ -31,16 +31,23 @@ from lungscreen_services.gateway.routes import (
     stow,
     studies,
     trail,
+    who_is_who,
 )
 from lungscreen_services.gateway.validation import FieldError, explain_fields
 from lungscreen_services.platform.context import QueueFullError, Runtime
+from lungscreen_services.workflow.errors import ConflictError, ForbiddenError, NotFoundError
+from lungscreen_services.workflow.recalls import write_missing_recalls
 
 FAILED_LOGINS_A_MINUTE = 30
+STATUSES: dict[type, int] = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409}
 
 
 def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, QuestionError):
+        question = {"code": error.code, "confirmable": error.confirmable, "nodule": error.nodule}
+        return JSONResponse({"detail": str(error), "question": question}, 422)
     if isinstance(error, InputError | ClientDisconnect):
-        return JSONResponse({"detail": str(error)}, 422)
+        return JSONResponse({"detail": str(error)}, STATUSES.get(type(error), 422))
     if isinstance(error, OSError) and error.errno not in (errno.ENOSPC, errno.EDQUOT):
         raise error
     cause = "the disk is full" if isinstance(error, OSError) else str(error)
@@ -52,6 +59,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         title="lungscreen",
         version=VERSION,
         redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
         # Spans would carry request bodies to wherever the environment's OpenTelemetry settings point.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
@@ -60,7 +68,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.request_limit = RateLimit(runtime.settings.requests_per_minute, "requests")
     app.state.login_limit = RateLimit(FAILED_LOGINS_A_MINUTE, "failed log-ins")
     app.state.identity_provider = IdentityProvider(runtime.settings) if runtime.settings.oidc_issuer else None
-    clinical = (studies, downloads, batches, stow, reading, images, patients, programme, exports)
+    clinical = (studies, downloads, batches, stow, reading, images, patients, who_is_who, programme, exports)
     for module in (*clinical, deliveries, sessions, accounts, keys, trail, operations):
         app.include_router(module.router)
     for kind in (LungscreenError, ClientDisconnect, OSError):
@@ -74,6 +82,7 @@ def create_app(runtime: Runtime) -> FastAPI:
 
 
 def run_gateway(runtime: Runtime, port: int) -> None:
+    write_missing_recalls(runtime)
     uvicorn.run(
         create_app(runtime),
         host=runtime.settings.host,

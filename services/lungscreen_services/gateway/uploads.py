@@ -26,7 +26,8 @@ class _Parts:
     """Writes each part of a multipart body as the parser finds it."""
 
     def __init__(self, place: Callable[[int, bytes], Path], done: Callable[[Path], None]) -> None:
-        self._place, self._done = place, done
+        self._place = place
+        self._done = done
         self._headers = b""
         self.file: IO[bytes] | None = None
         self._count = 0
@@ -41,7 +42,8 @@ class _Parts:
         self._count += 1
         if self._count > limits.MAX_FILES_IN_ZIP:
             raise HTTPException(413, f"an upload may hold {limits.MAX_FILES_IN_ZIP:,} files")
-        path, self._headers = self._place(self._count, self._headers), b""
+        path = self._place(self._count, self._headers)
+        self._headers = b""
         path.parent.mkdir(parents=True, exist_ok=True)
         self.file = path.open("wb")
 
@@ -104,6 +106,7 @@ class _Form:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._seen: Counter[str] = Counter()
+        self.names: list[str] = []
 
     def _nth(self, name: str) -> int:
         self._seen[name.lower()] += 1
@@ -125,6 +128,7 @@ class _Form:
         name = re.split(r"[/\\]", options[b"filename"].decode(errors="replace"))[-1]
         if options.get(b"name") == NODULES_FIELD:
             return self._folder / GIVEN / self._given(number, name)
+        self.names.append(name[-MAX_NAME_BYTES:])
         # A volume file's name is all that says whose it is.
         if volume_stem(name) is not None or DATA_ENDING.search(name) or is_known_by_name(name):
             safe = re.sub(r"[^\w .-]", "_", name).encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
@@ -132,11 +136,12 @@ class _Form:
         return self._folder / UPLOAD / f"{number:06}"
 
 
-async def receive_upload(request: Request, folder: Path, coordinates: str | None = None) -> None:
-    """Into the folder, laid out as a study's is in the store."""
+async def receive_upload(request: Request, folder: Path, coordinates: str | None = None) -> str | None:
+    """Into the folder, laid out as a study's is in the store. Returns what a form calls its files."""
+    form = _Form(folder)
     (folder / UPLOAD).mkdir()
     if content_type(request)[0] == b"multipart/form-data":
-        await receive_parts(request, _Form(folder).place)
+        await receive_parts(request, form.place)
     else:
         with (folder / UPLOAD / "body").open("wb") as file:
             async for chunk in request.stream():
@@ -145,3 +150,4 @@ async def receive_upload(request: Request, folder: Path, coordinates: str | None
         (folder / GIVEN / COORDINATES).write_text(coordinates)
     if not any(path.stat().st_size for path in (await to_thread.run_sync(files_in, folder / UPLOAD)).values()):
         raise HTTPException(400, "the upload is empty: send a zip as the body, or files as a multipart form")
+    return f"{form.names[0]} and {len(form.names) - 1} more" if len(form.names) > 1 else next(iter(form.names), None)

@@ -17,13 +17,14 @@ import httpx
 from setproctitle import setproctitle
 
 from lungscreen.errors import SetupError
+from lungscreen.pipeline.stage_names import STAGES, Stage
 from lungscreen_services.cli.main import main
 from lungscreen_services.launcher.supervisor import STOP_SIGNALS, Child, stop
 from lungscreen_services.platform.config.settings import PREFIX, load_settings
 from lungscreen_services.platform.config.site import load_site
 from lungscreen_services.platform.context import open_database
 from lungscreen_services.platform.observability.logs import configure_logging
-from lungscreen_services.platform.queue.stages import FETCH, QUEUES, STAGES
+from lungscreen_services.platform.queue.names import FETCH
 from lungscreen_services.platform.storage.pairing import PairedStore
 from lungscreen_services.platform.storage.places import open_store
 
@@ -46,11 +47,13 @@ def _private_redis(data: Path) -> tuple[Child, str]:
     program = shutil.which("redis-server") or shutil.which("valkey-server")
     if program is None:
         raise SetupError(f"redis-server is missing: install it (`apt install redis-server`), or set {PREFIX}REDIS_URL")
-    port, password, config = _free_port(LOOPBACK), secrets.token_hex(24), data / "redis.conf"
+    port = _free_port(LOOPBACK)
+    password = secrets.token_hex(24)
+    config = data / "redis.conf"
     config.write_text(f'bind {LOOPBACK}\nport {port}\nrequirepass {password}\nsave ""\nlogfile {os.devnull}\ndir /\n')
-    return Child(
-        "redis", partial(os.execv, program, [program, str(config)])
-    ), f"redis://:{password}@{LOOPBACK}:{port}/0"
+    url = f"redis://:{password}@{LOOPBACK}:{port}/0"
+    (data / "redis.url").write_text(url)  # for `celery inspect` and Flower
+    return Child("redis", partial(os.execv, program, [program, str(config)])), url
 
 
 def _is_ready(url: str) -> bool:
@@ -62,7 +65,7 @@ def _is_ready(url: str) -> bool:
 
 def _load_code(extra_services: list[str]) -> None:
     """Once, for all children. It opens no connection and loads no model, since neither survives a fork."""
-    modules = [f"workers.{name}" if name in QUEUES else f"{name}.server" for name in (*STAGES, *extra_services)]
+    modules = [f"{name}.server" for name in extra_services if name != FETCH]
     for module in ("gateway.app", "workers.worker", *modules):
         importlib.import_module(f"lungscreen_services.{module}")
     for module in ("celery.apps.worker", "celery.bin.celery", "kombu.transport.redis"):
@@ -79,8 +82,10 @@ def _service(words: list[str], data: Path) -> int:
 
 def serve(arguments: Namespace) -> None:
     configure_logging()
-    settings, data = load_settings(), arguments.data.resolve()
-    site, database = load_site(settings.site), open_database(data, settings)
+    settings = load_settings()
+    data = arguments.data.resolve()
+    site = load_site(settings.site)
+    database = open_database(data, settings)
     database.migrate()
     PairedStore(open_store(data, settings), lambda: database).refuse_mismatch()
     database.engine.dispose()
@@ -100,7 +105,7 @@ def serve(arguments: Namespace) -> None:
         brokers.append(redis)
     _load_code(site.services)
     commands = [["gateway", "--port", str(arguments.port)]]
-    commands += [["worker", stage] for stage in (*STAGES, *["preprocessing"] * (arguments.workers - 1))]
+    commands += [["worker", stage] for stage in (*STAGES, *[Stage.PREPROCESSING] * (arguments.workers - 1))]
     commands += [["worker", name] if name == FETCH else [name] for name in site.services]
     services = [Child(" ".join(words), partial(_service, words, data)) for words in commands]
     stopping: list[int] = []
@@ -108,7 +113,8 @@ def serve(arguments: Namespace) -> None:
         signal.signal(number, lambda number, frame: stopping.append(number))
 
     host = {"0.0.0.0": LOOPBACK, "::": "[::1]", "::1": "[::1]"}.get(settings.host, settings.host)
-    url, announced = f"http://{host}:{arguments.port}", False
+    url = f"http://{host}:{arguments.port}"
+    announced = False
     print(f"Starting on {url}", flush=True)
     try:
         while not stopping:

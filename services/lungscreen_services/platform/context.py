@@ -11,13 +11,12 @@ from lungscreen.inference.backend import Backend, open_backend
 from lungscreen_services.platform.config.settings import Settings
 from lungscreen_services.platform.config.site import load_site
 from lungscreen_services.platform.database.engine import Database
-from lungscreen_services.platform.database.schema import StudyRow
+from lungscreen_services.platform.database.study_schema import UNDER_WAY, JobKind, JobRow
 from lungscreen_services.platform.observability.metrics import Metrics
+from lungscreen_services.platform.queue.names import FETCH
 from lungscreen_services.platform.queue.queues import Queues
-from lungscreen_services.platform.queue.stages import STAGES
 from lungscreen_services.platform.storage.pairing import PairedStore
 from lungscreen_services.platform.storage.places import open_store
-from lungscreen_services.workflow.study_files import StudyFiles
 
 
 class QueueFullError(UnavailableError):
@@ -32,7 +31,9 @@ def open_database(data: Path, settings: Settings) -> Database:
 
 class Runtime:
     def __init__(self, data: Path, settings: Settings) -> None:
-        self.data, self.settings, self.site = data.resolve(), settings, load_site(settings.site)
+        self.data = data.resolve()
+        self.settings = settings
+        self.site = load_site(settings.site)
         self._database = open_database(self.data, settings)
 
     @cached_property
@@ -61,9 +62,6 @@ class Runtime:
             url, self.settings.models, partial(self.metrics.observe_model, "triton" if url else "local")
         )
 
-    def files(self, row: StudyRow) -> StudyFiles:
-        return StudyFiles(self.store, row)
-
     def check_database(self) -> None:
         """Without migrating it."""
         with self._database.read() as session:
@@ -75,7 +73,7 @@ class Runtime:
             raise UnavailableError("the disk is full")
 
     def check_queue(self) -> None:
-        waiting = select(func.count()).where(StudyRow.stage.in_(STAGES), StudyRow.held.is_(False))
+        waiting = select(func.count()).where(*UNDER_WAY, JobRow.stage != FETCH, JobRow.kind == JobKind.DRAFT)
         with self.database.read() as session:
             if (session.scalar(waiting) or 0) >= self.settings.max_queue:
                 raise QueueFullError(f"the queue is full: {self.settings.max_queue:,} studies are waiting")

@@ -1,1 +1,1 @@
-"""A module for each stage's Celery task."""
+"""The stages' Celery tasks."""

@@ -1,4 +1,4 @@
-"""Sorts an upload into studies, and ranks each one's series."""
+"""Sorts an upload into studies, ranks each one's series, and finds its patient."""
 
 import uuid
 from contextlib import ExitStack
@@ -6,24 +6,39 @@ from contextlib import ExitStack
 from sqlalchemy.orm import Session
 
 from lungscreen.errors import InputError, RefusedError
-from lungscreen.imaging.studies import find_studies
+from lungscreen.imaging.studies import Study, find_studies
 from lungscreen.nodules.annotations import check_owners
+from lungscreen.pipeline.stage_names import Stage
 from lungscreen_services.platform.context import Runtime
-from lungscreen_services.platform.database.engine import now
-from lungscreen_services.platform.database.schema import StudyRow
+from lungscreen_services.platform.database.study_schema import JobRow, VersionRow, VersionState
 from lungscreen_services.workers.archives import repack_tars
-from lungscreen_services.workflow.completion import settle
-from lungscreen_services.workflow.jobs import Commit, Job, awaits_images
-from lungscreen_services.workflow.orders import seek_prior
-from lungscreen_services.workflow.studies import add_sibling, enqueue, finish, identify
-from lungscreen_services.workflow.study_files import save_plan
+from lungscreen_services.workflow.completion import complete
+from lungscreen_services.workflow.identity import attach
+from lungscreen_services.workflow.inbox import awaits_images
+from lungscreen_services.workflow.jobs import Claim, Commit
+from lungscreen_services.workflow.locks import patient_lock
+from lungscreen_services.workflow.retrievals import seek_prior
+from lungscreen_services.workflow.studies import add_sibling, describe, finish, start_job
+from lungscreen_services.workflow.study_files import StudyFiles, save_plan
 
 
-def handle(runtime: Runtime, job: Job) -> Commit:
-    files, settings, plan_name = runtime.files(job.row), runtime.settings, f"plan-{job.lease}.json"
+def _take(runtime: Runtime, session: Session, version: VersionRow, study: Study, plan_name: str) -> None:
+    if study.patient.id or not version.inbox_id:
+        describe(version, study.uid, study.patient, study.exam)
+    if not study.refusal:
+        version.plan_name = plan_name
+        attach(session, version)
+        seek_prior(session, runtime.site, version, study.patient)
+        start_job(session, version, Stage.INGEST.next)
+    elif not awaits_images(session, version, study.refusal, runtime.settings.incomplete_seconds):
+        finish(version, VersionState.REFUSED, study.refusal)
+
+
+def handle(runtime: Runtime, claim: Claim) -> Commit:
+    files = StudyFiles(runtime, claim.version)
     with ExitStack() as stack:
         upload = stack.enter_context(files.upload())
-        if not job.row.inbox_id and repack_tars(runtime, files.upload_key, upload):
+        if not claim.version.inbox_id and repack_tars(runtime, files.upload_key, upload):
             upload = stack.enter_context(files.upload())
         studies = sorted(find_studies([upload]), key=lambda study: study.refusal is not None)
     try:
@@ -31,26 +46,21 @@ def handle(runtime: Runtime, job: Job) -> Commit:
             check_owners(given, studies)
     except InputError as error:
         raise RefusedError(str(error)) from error
-    if job.row.inbox_id:  # an inbox holds one study, so anything else is a damaged file of it
+    if claim.version.inbox_id:  # an inbox holds one study, so anything else is a damaged file of it
         studies = studies[:1]
-    # The first study takes the upload's id. The others' ids follow from it, so a second try makes no more rows.
-    ids = [job.id, *(uuid.uuid5(uuid.UUID(job.id), str(index)).hex for index in range(1, len(studies)))]
+    # The first study takes the upload's id. The others' ids follow from it, so a second try makes no more files.
+    first_id = claim.version.id
+    ids = [first_id, *(uuid.uuid5(uuid.UUID(first_id), str(index)).hex for index in range(1, len(studies)))]
+    plan_name = f"plan-{claim.lease}.json"
     for study_id, study in zip(ids, studies, strict=True):
         if not study.refusal:
             save_plan(runtime.store, study_id, plan_name, study, upload)
 
-    def commit(session: Session, first: StudyRow) -> None:
+    def write(session: Session, first: VersionRow, job: JobRow) -> None:
         for study_id, study in zip(ids, studies, strict=True):
-            row = first if study_id == job.id else add_sibling(session, first, "ingest", id=study_id)
-            if study.patient.id or not row.inbox_id:
-                identify(row, study.uid, study.patient, study.exam)
-            if not study.refusal:
-                row.plan_name = plan_name
-                waits = seek_prior(session, runtime.site, row, study.patient)
-                enqueue(row, "preprocessing", at=now(session) + settings.prior_wait_seconds if waits else 0.0)
-            elif not awaits_images(session, row, study.refusal, settings.incomplete_seconds):
-                finish(row, "refused", study.refusal)
-                if row is not first:
-                    settle(session, runtime.site, row)
+            version = first if study_id == first_id else add_sibling(session, first, Stage.INGEST, id=study_id)
+            _take(runtime, session, version, study, plan_name)
+            if version is not first and not version.job:
+                complete(session, runtime.site, version)
 
-    return commit
+    return Commit(write, {patient_lock(study.patient.id, study.uid) for study in studies})

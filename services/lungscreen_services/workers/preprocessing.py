@@ -1,112 +1,131 @@
-"""Finds, outlines and measures nodules, and matches them with the prior's."""
-
-from contextlib import suppress
+"""Finds, outlines and measures nodules, and matches them with the patient's past."""
 
 from sqlalchemy.orm import Session
 
 from lungscreen.anatomy.chest import Chest, load_chest
-from lungscreen.errors import RefusedError
-from lungscreen.follow_up.comparing import PriorExam, compare, with_prior_awaited
-from lungscreen.follow_up.identity import with_facts
+from lungscreen.follow_up.comparing import compare, with_prior_awaited
 from lungscreen.imaging.studies import Study
-from lungscreen.nodules.imagery import Imagery, Region, save_region, save_scan, save_views
+from lungscreen.nodules.imagery import Imagery, Region
 from lungscreen.nodules.site_detectors import load_detector
 from lungscreen.pipeline.preprocessing import preprocess
-from lungscreen.records import Patient, Result
 from lungscreen_services.platform.context import Runtime
-from lungscreen_services.platform.database.schema import StudyRow
-from lungscreen_services.platform.storage.store import study_key
-from lungscreen_services.workflow.jobs import Commit, Job, awaits_images, pass_on, under_lease
-from lungscreen_services.workflow.priors import Chain
-from lungscreen_services.workflow.versions import fingerprint, fold_into, original_of, other_versions
+from lungscreen_services.platform.database.study_schema import JobKind, JobRow, VersionRow
+from lungscreen_services.workflow.drafts import Draft
+from lungscreen_services.workflow.facts import patient_at, patient_notes, with_patient
+from lungscreen_services.workflow.identity import attach
+from lungscreen_services.workflow.inbox import awaits_images
+from lungscreen_services.workflow.jobs import Claim, Commit, pass_on, under_lease
+from lungscreen_services.workflow.patients import file_of
+from lungscreen_services.workflow.priors import PastImages, past_of
+from lungscreen_services.workflow.reconciling import reconcile_study
+from lungscreen_services.workflow.studies import describe, end_job, find_study, move_job
+from lungscreen_services.workflow.study_files import StudyFiles
+from lungscreen_services.workflow.versions import fingerprint, fold_into, original_of
+
+NOTHING = Commit(lambda session, version, job: None)
 
 
-def _load(runtime: Runtime, row: StudyRow) -> tuple[Study, Chest, str]:
-    files = runtime.files(row)
+def _load(runtime: Runtime, version: VersionRow) -> tuple[Study, Chest, str]:
+    files = StudyFiles(runtime, version)
     with files.upload() as upload:
         chest = load_chest(study := files.plan(upload), runtime.backend)
-    return study, chest, fingerprint(row, study, chest, (file.read_bytes() for file in files.given_files()))
+    return study, chest, fingerprint(version, study, chest, (file.read_bytes() for file in files.given_files()))
 
 
-def _original(runtime: Runtime, job: Job, mark: str) -> StudyRow | None:
-    with runtime.database.read() as session:
-        unmarked = [row for row in other_versions(session, job.row) if row.drafted_at and not row.fingerprint]
-    for row in unmarked:  # stored by a version that took no fingerprints
-        with suppress(RefusedError):
-            own_mark = _load(runtime, row)[2]
-            with runtime.database.write() as session:
-                session.get_one(StudyRow, row.id).fingerprint = own_mark
-    with runtime.database.read() as session:
-        return original_of(session, job.row, mark)
-
-
-def _as_copy(runtime: Runtime, original: StudyRow, chest: Chest, mark: str) -> Commit:
+def _as_copy(runtime: Runtime, original: VersionRow, chest: Chest, mark: str) -> Commit:
     if restores := original.lungs_removed:
-        with runtime.store.writing(runtime.files(original).imagery_key) as folder:
-            save_region(Region.of(chest), folder)
+        StudyFiles(runtime, original).save_images(chest, Region.of(chest))
 
-    def commit(session: Session, row: StudyRow) -> None:
-        if still := original_of(session, row, mark):
+    def write(session: Session, version: VersionRow, job: JobRow) -> None:
+        if still := original_of(session, version, mark):
             still.lungs_removed &= not (restores and still.id == original.id)
-            fold_into(session, row, still)
+            fold_into(session, version, still)
         else:
-            row.lease, row.available_at, row.attempts = None, 0.0, 0
+            move_job(session, job, job.stage)
 
-    return commit
+    return Commit(write)
 
 
-def _compared(runtime: Runtime, job: Job, result: Result, imagery: Imagery, name: str) -> Commit:
-    """Stores what is new in the imagery of that name."""
-    stored = set(imagery.views) if job.stored else set()
+def compared(runtime: Runtime, study_id: str, draft: Draft, imagery: Imagery, files: StudyFiles) -> Draft:
+    """With the patient's past and facts as they are now. Stores the views that are new."""
     with runtime.database.read() as session:
-        chain = Chain(session, result.patient.id)
-        choice = chain.prior_of(job.id, result)
-    prior = None
-    if choice.row and choice.result:
-        prior = PriorExam(choice.result, runtime.files(choice.row).imagery(choice.result).region)
-    result = with_facts(result, Patient.model_validate_json(chain.facts) if chain.facts else None)
-    result, imagery = compare(result, imagery, prior, runtime.backend, choice.not_compared)
-    with runtime.store.writing(study_key(job.id, name)) as folder:
-        save_views(((number, view) for number, view in imagery.views.items() if number not in stored), folder)
-        if not job.stored:
-            save_region(imagery.region, folder)
-
-    def commit(session: Session, row: StudyRow) -> None:
-        row.prior_id, row.compared_with, row.imagery_name = choice.row.id if choice.row else None, choice.stamp, name
-        pass_on(with_prior_awaited(result, choice.awaited))(session, row)
-
-    return commit
+        version = find_study(session, study_id)
+        file = file_of(session, version)
+        past = past_of(file, version)
+        images = PastImages(runtime, file, past)
+        patient = patient_at(version, file.facts)
+        notes = patient_notes(file, version, patient)
+    result, imagery = compare(draft.result, imagery, images.prior(), runtime.backend, past.not_compared, images.others)
+    draft = draft.changed(
+        result=with_prior_awaited(result, past.awaited),
+        views=files.save_views(imagery.views),
+        prior_id=past.prior.version.id if past.prior else None,
+        compared_with=past.stamp,
+    )
+    return with_patient(draft, patient, notes)
 
 
-def _first_pass(runtime: Runtime, job: Job) -> Commit:
-    study, chest, mark = _load(runtime, job.row)
-    if original := _original(runtime, job, mark):
+def _may_go_on(runtime: Runtime, claim: Claim, study: Study, chest: Chest) -> bool:
+    """Not if it was pushed, its lungs are cut off, and more images may come."""
+
+    def write(session: Session, version: VersionRow, job: JobRow) -> None:
+        describe(version, study.uid, study.patient, study.exam)
+        attach(session, version)
+        if chest.lungs.unseen:
+            awaits_images(session, version, chest.lungs.unseen[0], runtime.settings.incomplete_seconds)
+
+    # A study that was ingested before an upgrade has no exam yet.
+    if claim.version.exam_id and not chest.lungs.unseen:
+        return True
+    version = under_lease(runtime, claim, Commit(write))
+    return bool(version and version.job and version.job.lease)
+
+
+def _first_pass(runtime: Runtime, claim: Claim) -> Commit:
+    study, chest, mark = _load(runtime, claim.version)
+    with runtime.database.read() as session:
+        original = original_of(session, claim.version, mark)
+    if original:
         return _as_copy(runtime, original, chest, mark)
-
-    def wait_for_the_rest(session: Session, row: StudyRow) -> None:
-        awaits_images(session, row, chest.lungs.unseen[0], runtime.settings.incomplete_seconds)
-
-    if chest.lungs.unseen and not ((row := under_lease(runtime.database, job, wait_for_the_rest)) and row.lease):
-        return lambda session, row: None
-    given = runtime.files(job.row).given()
+    if not _may_go_on(runtime, claim, study, chest):
+        return NOTHING
+    imagery_name = f"imagery-{claim.lease}"
+    files = StudyFiles(runtime, claim.version, imagery_name)
     detector = load_detector(runtime.settings.detector)
-    result, imagery = preprocess(study, runtime.backend, given, runtime.settings.min_score, chest, detector)
-    with runtime.store.writing(study_key(job.id, f"imagery-{job.lease}")) as folder:
-        save_scan(chest.volume, folder)
-    onwards = _compared(runtime, job, result, imagery, f"imagery-{job.lease}")
+    result, imagery = preprocess(study, runtime.backend, files.given(), runtime.settings.min_score, chest, detector)
+    files.save_images(chest, imagery.region)
+    draft = compared(runtime, claim.version.id, Draft(result=result), imagery, files)
 
-    def commit(session: Session, row: StudyRow) -> None:
-        if twin := original_of(session, row, mark):  # another worker had a copy at the same time
-            fold_into(session, row, twin)
-        else:
-            row.fingerprint, row.held = mark, False
-            onwards(session, row)
+    def write(session: Session, version: VersionRow, job: JobRow) -> None:
+        if twin := original_of(session, version, mark):  # another worker had a copy at the same time
+            fold_into(session, version, twin)
+            return
+        version.fingerprint = mark
+        version.imagery_name = imagery_name
+        job.held = False
+        pass_on(session, job, draft)
 
-    return commit
+    return Commit(write)
 
 
-def handle(runtime: Runtime, job: Job) -> Commit:
-    if not job.stored:
-        return _first_pass(runtime, job)
-    # A study that has a result is here for a redraft: its nodules and a reader's edits stand.
-    return _compared(runtime, job, job.result, runtime.files(job.row).imagery(job.result), job.row.imagery_name)
+def _redraft(runtime: Runtime, claim: Claim) -> Commit:
+    files = StudyFiles(runtime, claim.version)
+    draft = compared(runtime, claim.version.id, claim.draft, files.imagery(claim.draft.result), files)
+    return Commit(lambda session, version, job: pass_on(session, job, draft))
+
+
+def _take_fingerprint(runtime: Runtime, claim: Claim) -> Commit:
+    mark = _load(runtime, claim.version)[2]
+
+    def write(session: Session, version: VersionRow, job: JobRow) -> None:
+        version.fingerprint = mark
+        end_job(job)
+        reconcile_study(session, version)
+
+    return Commit(write)
+
+
+def handle(runtime: Runtime, claim: Claim) -> Commit:
+    if claim.job.kind == JobKind.FINGERPRINT:
+        return _take_fingerprint(runtime, claim)
+    return _redraft(runtime, claim) if claim.version.drafted_at else _first_pass(runtime, claim)

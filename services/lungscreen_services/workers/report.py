@@ -1,30 +1,28 @@
 """Renders the draft, and makes it the study's result."""
 
-from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from lungscreen.reporting.rendering import render
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.engine import now
-from lungscreen_services.platform.database.schema import Event, StudyRow
-from lungscreen_services.workflow.jobs import Commit, Job
-from lungscreen_services.workflow.studies import store_result
+from lungscreen_services.platform.database.study_schema import JobRow, VersionRow
+from lungscreen_services.workflow.jobs import Claim, Commit
+from lungscreen_services.workflow.studies import store_draft
+from lungscreen_services.workflow.study_files import StudyFiles
 from lungscreen_services.workflow.versions import as_revision
 
 
-def handle(runtime: Runtime, job: Job) -> Commit:
+def handle(runtime: Runtime, claim: Claim) -> Commit:
     with runtime.database.read() as session:
-        result = as_revision(session, job.row, job.result)
-    files = runtime.files(job.row)
-    report = render(result, files.imagery(result), runtime.settings.templates)
+        result = as_revision(session, claim.version, claim.draft.result)
+    files = StudyFiles(runtime, claim.version)
+    files.save_report(claim.lease, render(result, files.imagery(result, claim.draft.views), runtime.settings.templates))
 
-    def commit(session: Session, row: StudyRow) -> None:
-        store_result(row, result)
-        files.save_report(row.revision, report)
-        row.drafted_at = row.drafted_at or now(session)
-        if row.signed_at is None:
-            row.settled_revision = row.revision
-        if not session.scalar(select(exists().where(Event.study_id == row.id, Event.kind.in_(("edit", "sign"))))):
-            row.model_result, row.model_category = row.result, row.category
+    def write(session: Session, version: VersionRow, job: JobRow) -> None:
+        store_draft(version, claim.draft.changed(result=result), claim.lease)
+        version.drafted_at = version.drafted_at or now(session)
+        if not (version.edits or version.signed_at):
+            version.model_result = version.result
+            version.model_category = version.category
 
-    return commit
+    return Commit(write)

@@ -103,7 +103,7 @@ def restore(runtime: Runtime, actor: str, source: Path) -> int:
                 raise InputError(f"{source} is not a lungscreen backup")
             tables = _tables_at(database, json.load(stream)["revision"]).tables
             runtime.store.check()
-            with database.write() as session:
+            with database.exclusive() as session:
                 if database.file is None:  # the files may take hours
                     session.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
                 for name, stream in members:

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import uuid
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,12 +16,15 @@ from lungscreen.imaging.dicom.description import describe_exam
 from lungscreen.imaging.dicom.headers import CT_CLASSES, PARSE_ERRORS, plain, read_header, read_instance
 from lungscreen.imaging.dicom.pixels import read_hu
 from lungscreen.imaging.sources import Files, Source
+from lungscreen.pipeline.stage_names import Stage
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.engine import now
-from lungscreen_services.platform.database.schema import Arrival, StudyRow
-from lungscreen_services.platform.queue.stages import FETCH
+from lungscreen_services.platform.database.study_schema import Arrival, VersionRow, VersionState
+from lungscreen_services.platform.queue.names import FETCH
 from lungscreen_services.platform.storage.store import study_key
-from lungscreen_services.workflow.studies import add_study, enqueue, identify
+from lungscreen_services.workflow.locks import locked, patient_lock
+from lungscreen_services.workflow.outbox import exam_key
+from lungscreen_services.workflow.studies import add_study, describe, start_job
 from lungscreen_services.workflow.study_files import UPLOAD
 
 QUARANTINE = "quarantine"
@@ -34,10 +36,6 @@ class Receipt:
     outcome: Outcome
     sop_class_uid: str
     sop_instance_uid: str
-
-
-def inbox_of(study_uid: str, patient_id: str | None) -> str:
-    return uuid.uuid5(uuid.NAMESPACE_OID, f"{study_uid} {patient_id or ''}").hex
 
 
 def _digest(data: bytes) -> str:
@@ -60,14 +58,24 @@ def _shows_the_same(runtime: Runtime, one: bytes, other: bytes) -> bool:
     return seen[0][0] == seen[1][0] and np.array_equal(seen[0][1], seen[1][1])
 
 
-def _gathering(session: Session, inbox_id: str) -> list[StudyRow]:
+def _gathering(session: Session, inbox_id: str) -> list[VersionRow]:
     """The studies that have not been drafted from this inbox yet."""
-    undrafted = select(StudyRow).filter_by(inbox_id=inbox_id, drafted_at=None)
-    return list(session.scalars(undrafted.where(StudyRow.stage.is_not(None))))
+    undrafted = select(VersionRow).filter_by(inbox_id=inbox_id, drafted_at=None)
+    return list(session.scalars(undrafted.filter_by(state=VersionState.PROCESSING)))
 
 
 def last_arrival(session: Session, inbox_id: str) -> float | None:
     return session.scalar(select(func.max(Arrival.at)).filter_by(inbox_id=inbox_id))
+
+
+def awaits_images(session: Session, version: VersionRow, cause: str, patience_seconds: float) -> bool:
+    """A study that was pushed and is not whole may only have paused. If it is put back to wait, say so."""
+    is_pushed = not (version.retrieval or version.drafted_at)
+    last = last_arrival(session, version.inbox_id) if version.inbox_id and is_pushed else None
+    if last is None or now(session) >= last + patience_seconds:
+        return False
+    start_job(session, version, Stage.INGEST, last + patience_seconds, f"waiting for more images: {cause}")
+    return True
 
 
 def receive(runtime: Runtime, data: bytes, study_uid: str | None = None) -> Receipt:
@@ -87,7 +95,9 @@ def receive(runtime: Runtime, data: bytes, study_uid: str | None = None) -> Rece
         return Receipt("ignored", sop_class, instance)
     if not study or study_uid not in (None, study):
         raise RefusedError("the image has no StudyInstanceUID, or is of another study than the one named")
-    inbox_id, name, digest = inbox_of(study, patient.id), _digest(instance.encode())[:32], _digest(data)
+    inbox_id = exam_key(study, patient.id)
+    name = _digest(instance.encode())[:32]
+    digest = _digest(data)
     with runtime.database.read() as session:
         is_known = session.get(Arrival, (inbox_id, name, digest))
         first = session.scalar(select(Arrival).filter_by(inbox_id=inbox_id, name=name, quarantined=False))
@@ -101,19 +111,20 @@ def receive(runtime: Runtime, data: bytes, study_uid: str | None = None) -> Rece
         runtime.check_queue()
     runtime.store.write(study_key(inbox_id, QUARANTINE, digest) if first else key, data)
 
-    with runtime.database.write() as session:
-        moment, rows = now(session), _gathering(session, inbox_id)
+    with locked(runtime, names=[patient_lock(patient.id, study)]) as session:
+        moment = now(session)
+        versions = _gathering(session, inbox_id)
         arrival = Arrival(inbox_id=inbox_id, name=name, sha256=digest, at=moment, quarantined=bool(first))
         arrival.patient_id = patient.id
         session.merge(arrival)
         if first:
             return Receipt("quarantined", sop_class, instance)
-        if is_image and not rows:
-            rows = [add_study(session, runtime.settings.lung_rads, inbox_id=inbox_id)]
-            identify(rows[0], study, patient, exam)
-        for row in (row for row in rows if row.stage != FETCH):
-            row.working = row.fingerprint = None
-            enqueue(row, "ingest", at=moment + runtime.settings.quiet_seconds, reason="receiving images")
+        if is_image and not versions:
+            versions = [add_study(session, runtime.settings.policy(), inbox_id=inbox_id)]
+            describe(versions[0], study, patient, exam)
+        for version in (version for version in versions if version.job and version.job.stage != FETCH):
+            version.fingerprint = None
+            start_job(session, version, Stage.INGEST, moment + runtime.settings.quiet_seconds, "receiving images")
     return Receipt("stored", sop_class, instance)
 
 

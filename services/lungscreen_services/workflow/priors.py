@@ -1,87 +1,116 @@
-"""A patient's studies as a chain, kept in order whatever order they arrive in."""
+"""A study's past: all of the patient's earlier exams, in whatever order they came."""
 
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from lungscreen.follow_up.identity import choose_prior
+from lungscreen.follow_up.comparing import PriorExam
+from lungscreen.follow_up.history import IMAGES_REMOVED
+from lungscreen.follow_up.identity import ExamOnRecord, earlier_exams, is_later, who_is_who
+from lungscreen.follow_up.matching import OtherExam
+from lungscreen.nodules.imagery import Region
+from lungscreen.pipeline.stage_names import Stage
 from lungscreen.records import Result
-from lungscreen_services.platform.database.schema import IdentityDecision, PatientFacts, StudyRow
-from lungscreen_services.workflow.studies import enqueue, settled_result
-
-# No patient has more; anonymised batches that share one ID do, and must not slow down as they grow.
-MAX_CHAIN = 50
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.study_schema import (
+    JobKind,
+    JobRow,
+    JobState,
+    RetrievalRow,
+    RetrievalState,
+    VersionRow,
+    VersionState,
+)
+from lungscreen_services.platform.queue.names import FETCH
+from lungscreen_services.workflow.patients import STANDING, PatientFile, SettledExam
+from lungscreen_services.workflow.study_files import StudyFiles
 
 
 @dataclass(frozen=True)
-class PriorChoice:
-    row: StudyRow | None
-    result: Result | None
+class Past:
+    prior: SettledExam | None
+    others: list[SettledExam]  # the other earlier exams, and the later ones that are signed
     not_compared: list[str]
     awaited: bool  # an earlier CT is known of, and is not here
-    stamp: str  # changes whenever a new draft would differ
+    stamp: str  # changes whenever a new draft would differ; empty for a first exam
 
 
-class Chain:
-    """The drafted studies that carry one patient ID."""
+def _owed(file: PatientFile, version: VersionRow) -> list[VersionRow]:
+    """The searches for its prior that have brought no draft, and may yet."""
+    searches = select(VersionRow).join(RetrievalRow).where(RetrievalRow.prior_for == version.study_uid, *STANDING)
+    searches = searches.where(VersionRow.hospital_id == version.hospital_id, VersionRow.drafted_at.is_(None))
+    return list(file.session.scalars(searches.where(VersionRow.state != VersionState.REFUSED)))
 
-    def __init__(self, session: Session, patient_id: str | None) -> None:
-        own = select(StudyRow).filter_by(patient_id=patient_id, same_as=None, superseded_by=None)
-        own = own.order_by(StudyRow.created_at.desc()).limit(MAX_CHAIN)
-        self.rows = list(session.scalars(own.where(StudyRow.drafted_at.is_not(None)))) if patient_id else []
-        wanted = own.where(StudyRow.drafted_at.is_(None), StudyRow.reference, StudyRow.status != "refused")
-        self._wanted = list(session.scalars(wanted)) if patient_id else []
-        self.results = [settled_result(session, row) for row in self.rows]
-        decisions = session.scalars(
-            select(IdentityDecision).where(IdentityDecision.other_id.in_([row.id for row in self.rows]))
+
+def _absences(file: PatientFile, version: VersionRow) -> Iterator[tuple[bool, str]]:
+    """For each prior that an archive still owes: whether it is known to exist, and what the reader is told."""
+    for search in _owed(file, version):
+        if search.retrieval and search.retrieval.state == RetrievalState.SEARCHING:
+            yield False, "An archive has not said whether it holds an earlier CT."
+        elif search.state == VersionState.FAILED:
+            yield True, f"The CT of {search.exam_date} is in an archive, and could not be fetched or read."
+        else:
+            yield True, f"The CT of {search.exam_date} is awaited from an archive."
+
+
+def past_of(file: PatientFile, version: VersionRow) -> Past:
+    exams = [exam for exam in file.exams if exam.version.exam_id != version.exam_id]
+    records = [ExamOnRecord(exam.date, exam.figures.shows_whole_lungs, bool(exam.report)) for exam in exams]
+    indices, reasons = earlier_exams(version.exam_date, records)
+    earlier = [exams[index] for index in indices]
+    doubts = [who_is_who(other.differs_in) for other, first in file.questions if not is_later(first, version.exam_date)]
+    absent = list(_absences(file, version))
+    prior = earlier[0] if earlier else None
+    if prior and prior.version.lungs_removed:
+        absent.append((True, IMAGES_REMOVED.format(date=prior.date)))
+        prior = None
+    reasons = list(dict.fromkeys([*sorted(doubts), *reasons, *sorted(reason for _, reason in absent)]))
+    state = [(exam.version.id, exam.figures.digest, exam.version.lungs_removed) for exam in earlier]
+    stamp = hashlib.sha256(repr((state, bool(prior and prior.report), reasons)).encode()).hexdigest()
+    others = [exam for exam in earlier if exam is not prior]
+    others += [exam for exam in exams if exam.report and is_later(exam.date, version.exam_date)]
+    return Past(prior, others, reasons, any(known for known, _ in absent), stamp if earlier or reasons else "")
+
+
+def jobs_before(file: PatientFile, version: VersionRow) -> list[JobRow]:
+    """The jobs that will change this version's past when they end, or show it to be a copy."""
+    jobs = [other.job for other in file.versions if other.job and is_later(version.exam_date, other.exam_date)]
+    jobs = [job for job in jobs if job.stage not in (FETCH, Stage.INGEST)]
+    if not version.drafted_at:
+        jobs += [search.job for search in _owed(file, version) if search.job]
+        same_exam = select(JobRow).join(VersionRow).where(VersionRow.exam_id == version.exam_id)
+        jobs += file.session.scalars(
+            same_exam.where(JobRow.kind == JobKind.FINGERPRINT, JobRow.state != JobState.ENDED)
         )
-        self.decisions = {(decision.study_id, decision.other_id): decision.same_patient for decision in decisions}
-        facts = session.get(PatientFacts, patient_id) if patient_id else None
-        self.facts = facts.facts if facts else None
+    return [job for job in dict.fromkeys(jobs) if not job.held]
 
-    def _decided(self, study_id: str, rows: list[StudyRow]) -> dict[int, bool]:
-        return {
-            i: self.decisions[study_id, row.id] for i, row in enumerate(rows) if (study_id, row.id) in self.decisions
-        }
 
-    def _fetching(self, result: Result) -> Iterator[tuple[bool, str]]:
-        """For each prior that an archive still owes: whether it is known to exist, and what the reader is told."""
-        for row in (row for row in self._wanted if row.prior_for == result.study_uid):
-            if row.study_uid is None:
-                yield False, "An archive has not said whether it holds an earlier CT."
-            elif row.status == "failed":
-                yield True, f"The CT of {row.exam_date} is in an archive, and could not be fetched or read."
-            else:
-                yield True, f"The CT of {row.exam_date} is awaited from an archive."
+def _without_strangers(result: Result, own_uids: set[str | None]) -> Result:
+    """A signed report may have been compared with an exam that has since turned out to be another person's."""
+    nodules = [n.changed(history=[then for then in n.history if then.study_uid in own_uids]) for n in result.nodules]
+    return result.changed(nodules=nodules)
 
-    def prior_of(self, study_id: str, result: Result) -> PriorChoice:
-        index, reasons = choose_prior(result, self.results, self._decided(study_id, self.rows))
-        row, prior = (None, None) if index is None else (self.rows[index], self.results[index])
-        absent = list(self._fetching(result))
-        if row and row.lungs_removed:
-            absent.append((True, f"The CT of {row.exam_date} was not compared: its images have been removed."))
-            row = prior = None
-        reasons += dict.fromkeys(reason for _, reason in absent)
-        state = row and (row.id, row.settled_revision), sorted(reasons), self.facts
-        awaited = any(known for known, _ in absent)
-        return PriorChoice(row, prior, reasons, awaited, hashlib.sha256(repr(state).encode()).hexdigest())
 
-    def _follows(self, later: int, earlier: int) -> bool:
-        decided = self._decided(self.rows[later].id, [self.rows[earlier]])
-        alike = self.results[later].comparison is not None or self.rows[later].prior_id is None
-        return alike and choose_prior(self.results[later], [self.results[earlier]], decided)[0] is not None
+class PastImages:
+    """A past's results, read in the transaction, and its images, which are fetched only when they are needed."""
 
-    def reconcile(self) -> None:
-        """Queue a redraft of each unsigned study whose prior or facts have changed."""
-        for index, (row, result) in enumerate(zip(self.rows, self.results, strict=True)):
-            later = [other for i, other in enumerate(self.rows) if self._follows(i, index)]
-            row.followed_by = max(later, key=lambda other: other.signed_at or 0).id if later else None
-            if (
-                row.status == "draft"
-                and not row.lungs_removed
-                and row.compared_with != self.prior_of(row.id, result).stamp
-            ):
-                enqueue(row, "preprocessing")
+    def __init__(self, runtime: Runtime, file: PatientFile, past: Past) -> None:
+        own_uids = {exam.version.study_uid for exam in file.exams}
+        self._runtime = runtime
+        self._prior = past.prior and (_without_strangers(past.prior.draft().result, own_uids), past.prior.version)
+        self.others = [
+            OtherExam(_without_strangers(exam.draft().result, own_uids), partial(self._region, exam.version))
+            for exam in past.others
+        ]
+
+    def _region(self, version: VersionRow) -> Region | None:
+        return None if version.lungs_removed else StudyFiles(self._runtime, version).region()
+
+    def prior(self) -> PriorExam | None:
+        if not self._prior:
+            return None
+        result, version = self._prior
+        return PriorExam(result, StudyFiles(self._runtime, version).region())

@@ -1,105 +1,198 @@
 """A study's row as it moves from upload to draft to signed report."""
 
-from sqlalchemy import select
+from collections.abc import Sequence
+
 from sqlalchemy.orm import Session
 
-from lungscreen.errors import InputError
-from lungscreen.records import Category, Exam, ExamCategory, Patient, Result, Version
-from lungscreen.records.words import person_name
+from lungscreen.guidelines.policy import Policy
+from lungscreen.guidelines.stage import recommendation_of
+from lungscreen.pipeline.stage_names import Stage
+from lungscreen.records import Category, Exam, ExamCategory, Patient, Urgency
 from lungscreen.reporting.impression import summary_of
 from lungscreen_services.platform.database.engine import now
-from lungscreen_services.platform.database.schema import SignedReport, StudyRow, new_id
-from lungscreen_services.platform.queue.stages import FETCH, STAGES
+from lungscreen_services.platform.database.schema import new_id
+from lungscreen_services.platform.database.search_terms import search_terms
+from lungscreen_services.platform.database.study_schema import (
+    JobRow,
+    JobState,
+    Priority,
+    SearchTerm,
+    VersionRow,
+    VersionState,
+)
+from lungscreen_services.workflow.drafts import Draft, digest_of
+from lungscreen_services.workflow.errors import NotFoundError
+from lungscreen_services.workflow.locks import send_after_commit
 
-# The worklist's order: drafts from 4X down to 0, what went wrong, other drafts, work in progress, and what is done.
-TROUBLE, IN_PROGRESS, DONE, HIDDEN = 7, 20, 30, 40
-URGENT, ROUTINE, OVERNIGHT = 0, 1, 2
-SIGNED = StudyRow.signed_at.is_not(None), StudyRow.superseded_by.is_(None)  # each exam once
-MAX_SEARCH_TEXT = 600  # what fits in an index
-CANCELLED = "cancelled with its batch"
-
-
-def set_status(row: StudyRow, status: str, reason: str | None = None) -> None:
-    row.status, row.reason = status, reason
-    if row.same_as:
-        row.urgency = HIDDEN
-    elif row.superseded_by or reason == CANCELLED:
-        row.urgency = DONE
-    elif row.reference and status != "signed":
-        row.urgency = {"draft": DONE, "failed": TROUBLE}.get(status, HIDDEN)
-    elif status == "draft":
-        row.urgency = 2 * (len(Category) - 1 - ExamCategory(str(row.category)).base.rank)
-    else:
-        row.urgency = {"refused": TROUBLE, "failed": TROUBLE, "signed": DONE}.get(status, IN_PROGRESS)
-
-
-def enqueue(row: StudyRow, stage: str, status: str = "queued", at: float = 0.0, reason: str | None = None) -> None:
-    row.stage, row.lease, row.attempts, row.available_at = stage, None, 0, at
-    set_status(row, status, reason)
-
-
-def finish(row: StudyRow, status: str, reason: str | None = None) -> None:
-    row.stage, row.lease, row.working, row.held = None, None, None, False
-    set_status(row, status, reason)
+# The worklist's order: pressing drafts, what went wrong, other drafts, work in progress, and what is done.
+DRAFT_RANKS = {
+    Urgency.WORKUP: 2,
+    Urgency.SUSPICIOUS: 4,
+    Urgency.INCOMPLETE: 6,
+    Urgency.SURVEILLANCE: 8,
+    Urgency.ROUTINE: 10,
+    Urgency.NONE: 14,
+}
+RANK_SHIFTS = {(Urgency.WORKUP, Category.FURTHER_SIGNS): -2, (Urgency.ROUTINE, Category.NEGATIVE): 2}
+TROUBLE = 7
+IN_PROGRESS = 20
+DONE = 30
+HIDDEN = 40
 
 
-def try_again(row: StudyRow) -> None:
-    """From the first stage whose work is not certain to be there."""
-    if row.upload_removed and not row.drafted_at:
-        raise InputError("the retention period has removed this study's images: send it again")
-    row.fingerprint = row.fingerprint if row.drafted_at else None
-    has_plan = row.drafted_at or (row.study_uid and not row.inbox_id)
-    enqueue(row, "preprocessing" if has_plan else FETCH if row.request else "ingest")
+def find_study(session: Session, study_id: str) -> VersionRow:
+    """A copy's id leads to its original."""
+    version = session.get(VersionRow, study_id)
+    if version is None:
+        raise NotFoundError("there is no such study")
+    return session.get_one(VersionRow, version.same_as) if version.same_as else version
 
 
-def add_study(session: Session, version: Version, stage: str = STAGES[0], **fields: object) -> StudyRow:
+def _rank(version: VersionRow) -> int:
+    state = version.state
+    if version.same_as:
+        return HIDDEN
+    if version.superseded_by or version.dismissed or state in (VersionState.SIGNED, VersionState.CANCELLED):
+        return DONE
+    if version.reference:
+        return {VersionState.DRAFT: DONE, VersionState.FAILED: TROUBLE}.get(state, HIDDEN)
+    if state == VersionState.DRAFT and version.urgency:
+        category = ExamCategory(str(version.category)).base
+        return DRAFT_RANKS[version.urgency] + RANK_SHIFTS.get((version.urgency, category), 0)
+    return IN_PROGRESS if state == VersionState.PROCESSING else TROUBLE
+
+
+def set_state(version: VersionRow, state: VersionState, reason: str | None = None) -> None:
+    version.state = state
+    version.reason = reason
+    version.rank = _rank(version)
+
+
+def move_job(session: Session, job: JobRow, stage: str, at: float = 0.0, reason: str | None = None) -> None:
+    """To wait at a stage: until a time, or only for a worker."""
+    job.state = JobState.WAITING
+    job.stage = stage
+    job.available_at = at
+    job.reason = reason
+    job.lease = None
+    job.attempts = 0
+    job.awaits_prior = False
+    send_after_commit(session, job)
+
+
+def start_job(session: Session, version: VersionRow, stage: str, at: float = 0.0, reason: str | None = None) -> JobRow:
+    """A job that is under way starts again, and its worker's lease is void."""
+    job = version.job
+    if job is None:
+        job = JobRow(priority=version.priority, created_at=now(session), held=False)
+        version.jobs.append(job)
+    job.working = None
+    job.models = None
+    move_job(session, job, stage, at, reason)
+    version.dismissed = False
+    set_state(version, VersionState.PROCESSING)
+    return job
+
+
+def end_job(job: JobRow) -> None:
+    job.state = JobState.ENDED
+    job.lease = None
+    job.working = None
+    job.reason = None
+    job.held = False
+
+
+def finish(version: VersionRow, state: VersionState, reason: str | None = None) -> None:
+    if job := version.job:
+        end_job(job)
+    set_state(version, state, reason)
+
+
+def hurry_job(session: Session, job: JobRow, priority: int) -> None:
+    if priority < job.priority:
+        job.priority = priority
+        send_after_commit(session, job)
+
+
+def hurry(session: Session, version: VersionRow, priority: int) -> None:
+    version.priority = min(version.priority, priority)
+    if job := version.job:
+        hurry_job(session, job, priority)
+
+
+def new_study(session: Session, policy: Policy, stage: str, **fields: object) -> VersionRow:
+    """With its first job, for `add_studies`."""
     study_id = fields.get("id") or new_id()
-    defaults = {"id": study_id, "upload_id": study_id, "priority": ROUTINE}
-    row = StudyRow(**({"created_at": now(session)} | defaults | fields), lung_rads_version=version)
-    enqueue(row, stage)
-    session.add(row)
-    return row
+    defaults = {"id": study_id, "upload_id": study_id, "priority": Priority.ROUTINE, "created_at": now(session)}
+    version = VersionRow(**defaults | fields, lung_rads_version=policy.version, guideline=policy.guideline, terms=[])
+    start_job(session, version, stage)
+    return version
 
 
-def add_sibling(session: Session, first: StudyRow, stage: str, **fields: object) -> StudyRow:
+def add_studies(session: Session, versions: Sequence[VersionRow]) -> None:
+    session.add_all(versions)
+    session.flush()
+    for version in versions:
+        version.arrival = version.jobs[0].id
+
+
+def add_study(session: Session, policy: Policy, stage: str = Stage.INGEST, **fields: object) -> VersionRow:
+    version = new_study(session, policy, stage, **fields)
+    add_studies(session, [version])
+    return version
+
+
+def add_sibling(session: Session, first: VersionRow, stage: str, **fields: object) -> VersionRow:
     """Another study that the same upload or request turned out to hold."""
-    shared = ("upload_id", "priority", "batch_id", "item", "label", "held", "request_id")
-    return add_study(
-        session, first.lung_rads_version, stage, **{name: getattr(first, name) for name in shared}, **fields
-    )
+    shared = {
+        name: getattr(first, name) for name in ("upload_id", "priority", "batch_id", "item", "label", "request_id")
+    }
+    policy = Policy(first.lung_rads_version, guideline=first.guideline)
+    sibling = add_study(session, policy, stage, **shared, **fields)
+    sibling.jobs[0].held = first.jobs[-1].held
+    return sibling
 
 
-def identify(row: StudyRow, study_uid: str | None, patient: Patient, exam: Exam) -> None:
-    row.study_uid, row.patient_id, row.patient_name = study_uid, patient.id, patient.name and person_name(patient.name)
-    row.accession_number, row.exam_date = exam.accession_number, exam.date
-    row.search_text = " ".join(
-        str(part) for part in (row.patient_name, patient.id, exam.accession_number, exam.date) if part
-    ).casefold()[:MAX_SEARCH_TEXT]
+def describe(version: VersionRow, study_uid: str | None, patient: Patient, exam: Exam) -> None:
+    """Take what the images or an archive say of it."""
+    version.study_uid = study_uid
+    version.hospital_id = patient.id
+    version.as_sent = patient.model_dump_json(exclude_none=True)
+    version.accession_number = exam.accession_number
+    version.exam_date = exam.date
+    known = {row.term: row for row in version.terms}
+    terms = search_terms(patient.name, patient.id, exam.accession_number, exam.date)
+    version.terms = [known.get(term) or SearchTerm(term=term) for term in terms]
 
 
-def store_result(row: StudyRow, result: Result) -> None:
+def store_draft(version: VersionRow, draft: Draft, report_name: str | None = None) -> None:
+    """As its next revision. `report_name` is the folder of its rendered report, if it has one."""
+    result = draft.result
     assert result.lung_rads is not None
-    row.result, row.revision = result.model_dump_json(), row.revision + 1
-    row.category, row.summary = result.lung_rads.category, summary_of(result)
+    recommendation = recommendation_of(result)
+    version.result = result.model_dump_json()
+    version.views = draft.views
+    version.prior_id = draft.prior_id
+    version.compared_with = draft.compared_with
+    version.patient_notes = draft.patient_notes
+    version.revision += 1
+    version.report_name = report_name
+
+    version.facts = result.patient.model_dump_json()
+    version.category = result.lung_rads.category
+    version.badge = recommendation.label
+    version.urgency = recommendation.urgency
+    version.summary = summary_of(result)
+    version.digest = digest_of(result)
+    version.shows_whole_lungs = not result.unseen_lung
+    version.unlike_id = None if result.comparison else draft.prior_id
     alerts = {
         "growing": any(nodule.change == "growing" for nodule in result.nodules),
         "new": any(nodule.change == "new" for nodule in result.nodules),
         "incomplete": result.lung_rads.incomplete,
         "check prior": result.not_compared,
         "amendment": result.amendment,
-        "urgent": row.priority == URGENT and not row.reference,
+        "urgent": version.priority == Priority.URGENT and not version.reference,
     }
-    row.alerts = [name for name, raised in alerts.items() if raised]
-    finish(row, result.status)
-
-
-def last_signed(session: Session, study_id: str) -> SignedReport | None:
-    return session.scalar(
-        select(SignedReport).filter_by(study_id=study_id).order_by(SignedReport.number.desc()).limit(1)
-    )
-
-
-def settled_result(session: Session, row: StudyRow) -> Result:
-    """What later exams compare with: the last signed report, or failing that, the draft."""
-    signed = last_signed(session, row.id)
-    return Result.model_validate_json(signed.result if signed else str(row.result))
+    version.alerts = [name for name, raised in alerts.items() if raised]
+    finish(version, VersionState(result.status))

@@ -10,15 +10,15 @@ from lungscreen.errors import InputError
 from lungscreen.follow_up.comparing import PriorExam
 from lungscreen.follow_up.identity import choose_priors
 from lungscreen.follow_up.matching import OtherExam
-from lungscreen.nodules.imagery import REGION_FILE, Imagery, Region, load_imagery
+from lungscreen.nodules.imagery import REGION_FILE, Imagery, Region, load_imagery, load_region
 from lungscreen.records import Refusal, Result
 
 IMAGERY_FOLDER = "imagery"
 
 
-def _region(result: Result, folder: Path) -> Region | None:
+def _region(folder: Path) -> Region | None:
     imagery = folder / IMAGERY_FOLDER
-    return load_imagery(imagery, result).region if (imagery / REGION_FILE).exists() else None
+    return load_region(imagery) if (imagery / REGION_FILE).exists() else None
 
 
 class PriorFolder:
@@ -51,7 +51,7 @@ class PriorFolder:
         if not exams:
             return None, reasons
         earlier, folder = exams[0]
-        return PriorExam(earlier, load_imagery(folder / IMAGERY_FOLDER, earlier).region), reasons
+        return PriorExam(earlier, load_region(folder / IMAGERY_FOLDER)), reasons
 
     def compared_with(self, result: Result) -> tuple[Result, Imagery] | None:
         """The exam that a result was compared with."""
@@ -63,4 +63,4 @@ class PriorFolder:
 
     def others_of(self, result: Result) -> list[OtherExam]:
         """The patient's earlier exams beside the prior."""
-        return [OtherExam(exam, partial(_region, exam, folder)) for exam, folder in self._earlier(result)[0][1:]]
+        return [OtherExam(exam, partial(_region, folder)) for exam, folder in self._earlier(result)[0][1:]]

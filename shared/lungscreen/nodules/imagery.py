@@ -82,10 +82,12 @@ def _as_stored() -> Iterator[None]:
         raise InputError("the images stored beside a result are missing or damaged") from error
 
 
-def load_views(folder: Path, result: Result) -> dict[int, NoduleView]:
+def load_views(
+    folder: Path, result: Result, name: Callable[[int], str] = "nodule-{}.npz".format
+) -> dict[int, NoduleView]:
     numbers = [nodule.number for nodule in result.nodules + result.rejected]
     with _as_stored():
-        return {number: NoduleView.from_bytes((folder / f"nodule-{number}.npz").read_bytes()) for number in numbers}
+        return {number: NoduleView.from_bytes((folder / name(number)).read_bytes()) for number in numbers}
 
 
 def read_numbering(read: Callable[[str], bytes]) -> Numbering:
@@ -122,11 +124,14 @@ class RegionFile:
         return self._read(self._first + start * plane, count * plane) if start < depth else b""
 
 
-def load_imagery(folder: Path, result: Result) -> Imagery:
-    """The region is mapped, not read, so this is cheap for those who never touch it."""
+def load_region(folder: Path) -> Region:
+    """It is mapped, not read, so this is cheap for those who never touch it."""
     with _as_stored():
         lungs = (folder / LUNGS_FILE).read_bytes()
         hu = np.asarray(np.load(folder / REGION_FILE, mmap_mode="c"))
         numbering = read_numbering(lambda name: (folder / name).read_bytes())
-        region = Region(Volume(hu, _region_grid(hu.shape, lungs)), unpack_images(lungs)[0], numbering)
-    return Imagery(region, load_views(folder, result))
+        return Region(Volume(hu, _region_grid(hu.shape, lungs)), unpack_images(lungs)[0], numbering)
+
+
+def load_imagery(folder: Path, result: Result) -> Imagery:
+    return Imagery(load_region(folder), load_views(folder, result))

@@ -76,6 +76,7 @@ SCORING: Mapping[Stage, Callable[[Result, Resources], Result]] = {
     Stage.LUNG_RADS: lambda result, own: add_guideline(result, own.options.policy),
     Stage.RISK: lambda result, own: add_risk(result, own.backend()),
 }
+WITH_MODELS = (Stage.PREPROCESSING, Stage.INFERENCE, Stage.RISK)
 
 
 def score(

@@ -1,6 +1,7 @@
 """What readers made of the models' findings, as training data without names or IDs."""
 
 import io
+import math
 import zipfile
 from collections.abc import Iterable, Mapping
 from typing import IO
@@ -9,7 +10,7 @@ import numpy as np
 
 from lungscreen.nodules.painting import painted
 from lungscreen.nodules.views import NoduleView
-from lungscreen.records import Result
+from lungscreen.records import Nodule, Result
 from lungscreen.tables.rows import write_csv
 
 VALUES = ("long_mm", "short_mm", "solid_mm", "type", "lobe")
@@ -26,6 +27,13 @@ COLUMNS = (
 )
 
 
+def _as_drafted(nodule: Nodule, drafted: Result) -> Nodule | None:
+    """By its place, since a nodule that is matched otherwise takes another number."""
+    nearest = min(drafted.nodules, key=lambda other: math.dist(other.center_mm, nodule.center_mm), default=None)
+    is_it = nearest and math.dist(nearest.center_mm, nodule.center_mm) <= max(nearest.long_mm, nodule.long_mm) / 2
+    return nearest if is_it and nodule.source != "reader" else None
+
+
 def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, Mapping[int, NoduleView]]]) -> None:
     """A zip from each exam's signed result, the models' draft and its pixels: a table, and a cube for each row."""
     rows: list[list[object]] = []
@@ -33,11 +41,10 @@ def write_corrections(target: IO[bytes], exams: Iterable[tuple[Result, Result, M
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
         for signed, drafted, views in exams:
             patient = patients.setdefault(signed.patient.id or signed.study_uid, len(patients) + 1)
-            by_number = {nodule.number: nodule for nodule in drafted.nodules}
             for nodule in signed.nodules + signed.rejected:
                 image, mask = painted(views[nodule.number], nodule.strokes).training_cubes(nodule.center_mm)
                 name = f"cubes/{len(rows) + 1}.npz"
-                model = by_number.get(nodule.number)
+                model = _as_drafted(nodule, drafted)
                 with archive.open(name, "w") as member:
                     np.savez(member, image=image, mask=mask)
                 verdict = "rejected" if nodule in signed.rejected else "added" if nodule.source == "reader" else "kept"

@@ -1,52 +1,47 @@
-"""The batch queue: many studies as one job, which waits behind single ones."""
+"""The batch queue."""
 
 import io
-from collections import Counter
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Response
 from pydantic import Field
-from sqlalchemy import Select, func, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
 
-from lungscreen.errors import InputError
-from lungscreen.records import Record, Version
+from lungscreen.records import GuidelineName, Record, Version
 from lungscreen.tables.rows import write_csv
 from lungscreen_services.gateway.auth.access import Follower, Service, Submitter, Viewer
 from lungscreen_services.gateway.routes.trail import exported, viewed
-from lungscreen_services.gateway.views import Listed, find_batch
-from lungscreen_services.platform.database.engine import now
-from lungscreen_services.platform.database.schema import Batch, StudyRow
-from lungscreen_services.platform.observability.audit import audit
-from lungscreen_services.platform.queue.stages import FETCH
-from lungscreen_services.workflow.orders import Order, add_order
-from lungscreen_services.workflow.studies import CANCELLED, OVERNIGHT, URGENT, finish, try_again
+from lungscreen_services.gateway.views import Findings, Status, Whose, listed
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.study_schema import BatchRow, BatchState, VersionRow
+from lungscreen_services.workflow import batches
+from lungscreen_services.workflow.batches import Original, find_batch
+from lungscreen_services.workflow.retrievals import Order
+from lungscreen_services.workflow.steering import Wishes
 
 MAX_ITEMS = 20_000
-COLUMNS = (
-    "item",
-    "label",
-    "id",
-    "patient_id",
-    "accession_number",
-    "exam_date",
-    "status",
-    "category",
-    "summary",
-    "reason",
-)
+UNFINISHED = ("awaited", "queued", "running")
+COLUMNS = "item label id patient_id accession_number exam_date status category summary reason".split()  # noqa: SIM905
+Label = Annotated[str, Field(min_length=1, max_length=3000)]
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
-_original = aliased(StudyRow)
 
 
 class NewBatch(Record):
-    """Uploads join it by `POST /v1/studies?batch=ID`."""
+    """Uploads join it by `POST /v1/studies?batch=ID`. One whose `X-Label` is in `uploads` takes that place."""
 
     name: str = Field("", max_length=200)
     items: list[Order] = Field([], max_length=MAX_ITEMS)
+    uploads: list[Label] = Field([], max_length=MAX_ITEMS)
     urgent: bool = False
     lung_rads: Version | None = None
+    guideline: GuidelineName | None = None
+
+
+class UnsentUpload(Record):
+    label: Label
+    reason: str = Field(min_length=1, max_length=3000)
 
 
 class Progress(Record):
@@ -59,96 +54,91 @@ class Progress(Record):
     statuses: dict[str, int]
 
 
-class Item(Listed):
+class BatchItem(Findings, Whose):
+    """A study as the worklist has it; an upload that has not come has no `id`."""
+
     item: int
     label: str | None
+    status: Status | Literal["awaited"]
+    id: str | None = None
+    copy_of: str | None = None  # the same as `id`, when the study was here already
+    stage: str | None = None
+    reason: str | None = None
+    created_at: datetime | None = None
+    superseded_by: str | None = None
+    reference: bool = False
 
 
-def _members(query: Select, batch_id: str) -> Select:  # type: ignore[type-arg]
-    """Each of the batch's rows, with the study that it stands for."""
-    same = _original.id == func.coalesce(StudyRow.same_as, StudyRow.id)
-    return query.select_from(StudyRow).join(_original, same).where(StudyRow.batch_id == batch_id)
-
-
-def _progress(session: Session, batch: Batch) -> Progress:
-    counts = select(_original.status, _original.reason == CANCELLED, func.count())
-    statuses: Counter[str] = Counter()
-    for status, is_cancelled, count in session.execute(
-        _members(counts, batch.id).group_by(_original.status, _original.reason)
-    ):
-        statuses["cancelled" if is_cancelled else status] += count
+def _progress(session: Session, batch: BatchRow) -> Progress:
+    statuses = batches.count_statuses(session, batch)
     total = statuses.total()
-    ended = total - statuses["queued"] - statuses["running"]
-    state = "finished" if batch.state == "running" and 0 < total == ended else batch.state
+    ended = total - sum(statuses[status] for status in UNFINISHED)
+    state = "finished" if batch.state == BatchState.RUNNING and 0 < total == ended else str(batch.state)
     fields = {"id": batch.id, "name": batch.name, "created_at": batch.created_at, "state": state}
     return Progress.model_validate({**fields, "total": total, "ended": ended, "statuses": statuses})
 
 
-def _items(runtime: Service, batch_id: str) -> list[Item]:
-    query = _members(select(_original, StudyRow.item, StudyRow.label), batch_id).order_by(
-        StudyRow.item, StudyRow.created_at
-    )
+def _progress_of(runtime: Runtime, batch_id: str) -> Progress:
     with runtime.database.read() as session:
-        find_batch(session, batch_id)
-        return [
-            Item(**dict(Listed.model_validate(row, from_attributes=True)), item=item, label=label)
-            for row, item, label in session.execute(query)
+        return _progress(session, find_batch(session, batch_id))
+
+
+def _items(runtime: Runtime, batch_id: str) -> tuple[BatchRow, list[BatchItem]]:
+    with runtime.database.read() as session:
+        batch = find_batch(session, batch_id)
+        rows = batches.members(select(Original, VersionRow.item, VersionRow.label, VersionRow.same_as), batch)
+        rows = rows.options(selectinload(Original.jobs), selectinload(Original.exam)).order_by(VersionRow.arrival)
+        items = [
+            BatchItem(**listed(version).model_dump(exclude={"file_name"}), item=item, label=label, copy_of=same_as)
+            for version, item, label, same_as in session.execute(rows)
         ]
+        for upload, status in batches.awaited_uploads(session, batch):
+            fields = {"item": upload.item, "label": upload.label, "status": status, "reason": upload.refusal}
+            items.append(BatchItem.model_validate(fields))
+    return batch, sorted(items, key=lambda each: each.item)
 
 
 @router.post("", status_code=201)
 def add_batch(new: NewBatch, caller: Submitter, runtime: Service) -> Progress:
     """Nothing is queued unless every item is good."""
-    orders = []
-    for number, item in enumerate(new.items, 1):
-        try:
-            orders.append(item.at(runtime.site))
-        except InputError as error:
-            raise InputError(f"item {number}: {error}") from None
-    version, priority = new.lung_rads or runtime.settings.lung_rads, URGENT if new.urgent else OVERNIGHT
-    with runtime.database.write() as session:
-        moment = now(session)
-        batch = Batch(name=new.name, state="running", items=len(orders), priority=priority, lung_rads_version=version)
-        batch.created_at = moment
-        session.add(batch)
-        session.flush()
-        for number, order in enumerate(orders, 1):
-            place = {"batch_id": batch.id, "item": number, "created_at": moment + number * 1e-6}
-            add_order(session, order, version, priority=priority, **place)
-        audit(session, caller.username, "submit", detail=f"batch {batch.id} of {len(orders)}")
-        progress = _progress(session, batch)
-    if orders:
-        runtime.queues.wake(FETCH)
-    return progress
+    wishes = Wishes(new.lung_rads, new.guideline, new.urgent)
+    return _progress_of(runtime, batches.add_batch(runtime, caller.username, new.name, new.items, new.uploads, wishes))
 
 
 @router.get("")
 def recent_batches(_: Viewer, runtime: Service) -> list[Progress]:
     with runtime.database.read() as session:
-        batches = session.scalars(select(Batch).order_by(Batch.created_at.desc()).limit(20)).all()
-        return [_progress(session, batch) for batch in batches]
+        recent = session.scalars(select(BatchRow).order_by(BatchRow.created_at.desc()).limit(20)).all()
+        return [_progress(session, batch) for batch in recent]
 
 
 @router.get("/{batch_id}")
 def batch_progress(batch_id: str, _: Follower, runtime: Service) -> Progress:
-    with runtime.database.read() as session:
-        return _progress(session, find_batch(session, batch_id))
+    """Here and in the other routes, the first six characters of the id are enough."""
+    return _progress_of(runtime, batch_id)
 
 
 @router.get("/{batch_id}/summary")
-def batch_summary(batch_id: str, caller: Viewer, runtime: Service) -> list[Item]:
-    items = _items(runtime, batch_id)
-    viewed(runtime, caller, None, f"batch {batch_id}")
+def batch_summary(batch_id: str, caller: Viewer, runtime: Service) -> list[BatchItem]:
+    batch, items = _items(runtime, batch_id)
+    viewed(runtime, caller, None, f"batch {batch.id}")
     return items
 
 
 @router.get("/{batch_id}/summary.csv", response_class=Response)
 def batch_summary_table(batch_id: str, caller: Viewer, runtime: Service) -> Response:
-    write_csv(
-        table := io.StringIO(), COLUMNS, ([getattr(i, name) for name in COLUMNS] for i in _items(runtime, batch_id))
-    )
-    exported(runtime, caller, None, f"batch {batch_id}")
+    batch, items = _items(runtime, batch_id)
+    table = io.StringIO()
+    write_csv(table, [*COLUMNS, "recommendation"], ([*(getattr(i, name) for name in COLUMNS), i.badge] for i in items))
+    exported(runtime, caller, None, f"batch {batch.id}")
     return Response(table.getvalue().encode("utf-8-sig"), 200, {"Content-Disposition": "attachment"}, "text/csv")
+
+
+@router.post("/{batch_id}/refusals")
+def give_up_upload(batch_id: str, unsent: UnsentUpload, _: Submitter, runtime: Service) -> Progress:
+    """An upload that was announced cannot be sent, so the batch need not wait for it."""
+    batches.give_up_upload(runtime, batch_id, unsent.label, unsent.reason)
+    return _progress_of(runtime, batch_id)
 
 
 @router.post("/{batch_id}/{action}")
@@ -156,20 +146,11 @@ def control_batch(
     batch_id: str, action: Literal["pause", "resume", "cancel", "retry"], caller: Submitter, runtime: Service
 ) -> Progress:
     """A study whose nodules have been found already is finished anyway. `retry` takes the failed ones."""
-    unstarted = StudyRow.batch_id == batch_id, StudyRow.stage.is_not(None), StudyRow.fingerprint.is_(None)
-    with runtime.database.write() as session:
-        batch = find_batch(session, batch_id)
-        if batch.state == "cancelled":
-            raise HTTPException(409, "the batch is cancelled")
-        if action == "retry":
-            for row in session.scalars(_members(select(_original), batch_id).where(_original.status == "failed")).all():
-                if not (row.superseded_by or row.upload_removed):
-                    try_again(row)
-        elif action == "cancel":
-            for row in session.scalars(select(StudyRow).where(*unstarted)).all():
-                finish(row, "failed", CANCELLED)
-        batch.state = {"pause": "paused", "resume": "running", "cancel": "cancelled"}.get(action, batch.state)
-        session.flush()
-        session.execute(update(StudyRow).where(*unstarted).values(held=batch.state == "paused"))
-        audit(session, caller.username, action, detail=f"batch {batch_id}")
-        return _progress(session, batch)
+    actions = {
+        "pause": batches.pause_batch,
+        "resume": batches.resume_batch,
+        "cancel": batches.cancel_batch,
+        "retry": batches.retry_batch,
+    }
+    actions[action](runtime, caller.username, batch_id)
+    return _progress_of(runtime, batch_id)

@@ -16,10 +16,11 @@ from lungscreen.nodules.imagery import LUNGS_FILE, REGION_FILE, SCAN_FILE, Regio
 from lungscreen.records import Record
 from lungscreen_services.gateway.auth.access import Caller, Service, Viewer
 from lungscreen_services.gateway.routes.trail import viewed
-from lungscreen_services.gateway.views import find_study, result_of
 from lungscreen_services.platform.context import Runtime
-from lungscreen_services.platform.database.schema import StudyRow
-from lungscreen_services.workflow.study_files import need_images
+from lungscreen_services.platform.database.study_schema import VersionRow
+from lungscreen_services.workflow.drafts import result_of
+from lungscreen_services.workflow.studies import find_study
+from lungscreen_services.workflow.study_files import StudyFiles, need_images
 
 MAX_SLICES = 64
 router = APIRouter(prefix="/v1/studies/{study_id}", tags=["images"])
@@ -38,7 +39,7 @@ class Scene(Record):
     outlines: dict[int, Outline]
 
 
-def _opened(runtime: Runtime, caller: Caller, study_id: str) -> StudyRow:
+def _opened(runtime: Runtime, caller: Caller, study_id: str) -> VersionRow:
     with runtime.database.read() as session:
         row = find_study(session, study_id)
         if row.drafted_at is None:
@@ -48,9 +49,9 @@ def _opened(runtime: Runtime, caller: Caller, study_id: str) -> StudyRow:
     return row
 
 
-def _reader(runtime: Runtime, row: StudyRow) -> Callable[..., bytes]:
+def _reader(runtime: Runtime, row: VersionRow) -> Callable[..., bytes]:
     """Reads one of the imagery's files, or a range of it."""
-    folder = runtime.files(row).imagery_key
+    folder = StudyFiles(runtime, row).imagery_key
     return lambda name, *part: runtime.store.read(f"{folder}/{name}", *part)
 
 
@@ -60,9 +61,10 @@ def _region(read: Callable[..., bytes]) -> RegionFile:
 
 @router.get("/scene")
 def scene(study_id: str, caller: Viewer, runtime: Service) -> Scene:
-    row = _opened(runtime, caller, study_id)
-    result = result_of(row)
-    views = runtime.files(row).views(result)
+    _opened(runtime, caller, study_id)
+    with runtime.database.read() as session:
+        result = result_of(row := find_study(session, study_id))
+    views = StudyFiles(runtime, row).views(result)
     outlines = {}
     for nodule in result.nodules + result.rejected:
         outline = views[nodule.number].outline

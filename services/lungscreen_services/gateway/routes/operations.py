@@ -7,12 +7,12 @@ from fastapi import APIRouter, Response
 from sqlalchemy import func, select
 
 from lungscreen.errors import LungscreenError, UnavailableError
+from lungscreen.pipeline.stage_names import STAGES
 from lungscreen.records import Record
 from lungscreen_services.gateway.auth.access import Monitor, Service
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.engine import now
-from lungscreen_services.platform.database.schema import Arrival, StudyRow
-from lungscreen_services.platform.queue.stages import STAGES
+from lungscreen_services.platform.database.study_schema import Arrival, VersionRow, VersionState
 from lungscreen_services.workflow.jobs import backlog
 from lungscreen_services.workflow.outbox import pending
 
@@ -112,15 +112,19 @@ def metrics(_: Monitor, runtime: Service) -> Response:
 @router.get("/v1/operations")
 def operations(_: Monitor, runtime: Service) -> Operations:
     means = runtime.metrics.mean_stage_seconds()
-    set_aside = select(func.min(StudyRow.id), func.count(Arrival.sha256.distinct())).where(Arrival.quarantined)
-    set_aside = set_aside.join(StudyRow, StudyRow.inbox_id == Arrival.inbox_id).group_by(Arrival.inbox_id).limit(100)
+    set_aside = select(func.min(VersionRow.id), func.count(Arrival.sha256.distinct())).where(Arrival.quarantined)
+    set_aside = (
+        set_aside.join(VersionRow, VersionRow.inbox_id == Arrival.inbox_id).group_by(Arrival.inbox_id).limit(100)
+    )
     hours: list[dict[str, int]] = []
     with runtime.database.read() as session:
-        stages, moment = backlog(session), now(session)
+        stages = backlog(session)
+        moment = now(session)
         for ago in range(12, 0, -1):
-            within = StudyRow.created_at > moment - ago * HOUR, StudyRow.created_at <= moment - (ago - 1) * HOUR
-            counts = select(StudyRow.status, func.count()).filter_by(same_as=None, reference=False).where(*within)
-            hours.append(dict(session.execute(counts.group_by(StudyRow.status)).tuples().all()))
+            within = VersionRow.created_at > moment - ago * HOUR, VersionRow.created_at <= moment - (ago - 1) * HOUR
+            counts = select(VersionRow.state, func.count()).filter_by(same_as=None, reference=False).where(*within)
+            by_state = session.execute(counts.group_by(VersionRow.state))
+            hours.append({"queued" if state == VersionState.PROCESSING else state: n for state, n in by_state})
         quarantined = dict(session.execute(set_aside).tuples().all())
     return Operations(
         problems=_problems(runtime),

@@ -1,44 +1,40 @@
-"""Clinical facts, and deciding who is who."""
+"""A patient's record: exams, nodules through the years, facts, outcomes and contacts."""
 
 import io
-from datetime import date
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from anyio import to_thread
-from fastapi import APIRouter, Body, HTTPException, Request
-from pydantic import Field
+from fastapi import APIRouter, Body, Path, Request
+from pydantic import Field, create_model
 
-from lungscreen.follow_up.identity import disagreements
 from lungscreen.records import Patient, Record
-from lungscreen.tables.patients import parse_patients
-from lungscreen_services.gateway.auth.access import Administrator, Caller, Clinician, Service
-from lungscreen_services.gateway.routes.trail import record, viewed
-from lungscreen_services.gateway.views import StudyState, find_study, record_event, result_of, state_of
+from lungscreen.tables.patients import FACTS, parse_patients
+from lungscreen_services.gateway.auth.access import Administrator, Caller, Clinician, Service, Viewer
+from lungscreen_services.gateway.patient_views import PatientRecord, PatientSummary, patient_record, patient_summary
+from lungscreen_services.gateway.routes.trail import viewed
 from lungscreen_services.platform.context import Runtime
-from lungscreen_services.platform.database.schema import IdentityDecision, PatientFacts
+from lungscreen_services.platform.database.patient_schema import ContactRow, OutcomeRow, PatientRow
+from lungscreen_services.workflow import outcomes
 from lungscreen_services.workflow.erasure import erase_patient
-from lungscreen_services.workflow.priors import Chain
+from lungscreen_services.workflow.fact_entries import ImportSummary, enter_facts, import_facts
+from lungscreen_services.workflow.patients import find_patient
+from lungscreen_services.workflow.search import best_patients
 
-PATIENTS_A_COMMIT = 200
-MAX_ID_LENGTH = 256
 router = APIRouter(prefix="/v1", tags=["patients"])
+EntryId = Annotated[int, Path(ge=1, lt=2**31)]
+_FACT_FIELDS: dict[str, Any] = {
+    name: (field.annotation, field) for name, field in Patient.model_fields.items() if name in FACTS
+}
+NewFacts = create_model(
+    "NewFacts", __base__=Record, __doc__="Fields that are left out stay; null makes a fact unknown.", **_FACT_FIELDS
+)
 
 
-class Stored(Record):
-    patients: int
+class PatientQuery(Record):
+    """Sent as a body, because a search holds patient facts and URLs get logged."""
 
-
-class Namesake(Record):
-    id: str
-    patient: Patient
-    exam_date: date | None
-    differs_in: list[str]
-    same_patient: bool | None
-
-
-class Decision(Record):
-    other_id: str
-    same_patient: bool
+    search: str = Field(min_length=1, max_length=200)
+    limit: int = Field(20, ge=1, le=500)
 
 
 class Erasure(Record):
@@ -50,70 +46,71 @@ class Erased(Record):
     studies: int
 
 
-def _store(runtime: Runtime, caller: Caller, patients: list[Patient]) -> Stored:
-    if not all(0 < len(patient.id or "") <= MAX_ID_LENGTH for patient in patients):
-        raise HTTPException(422, f"every patient needs an id, of at most {MAX_ID_LENGTH} characters")
-    record(runtime, caller.username, "facts", detail=f"{len(patients)} patients")
-    for start in range(0, len(patients), PATIENTS_A_COMMIT):
-        with runtime.database.write() as session:
-            for patient in patients[start : start + PATIENTS_A_COMMIT]:
-                known = session.get(PatientFacts, patient.id)
-                facts = (
-                    Patient.model_validate_json(known.facts).changed(**patient.model_dump(exclude_none=True))
-                    if known
-                    else patient
-                )
-                session.merge(PatientFacts(patient_id=patient.id, facts=facts.model_dump_json()))
-                Chain(session, patient.id).reconcile()
-    return Stored(patients=len(patients))
+def record_of(runtime: Runtime, caller: Caller, patient_ref: str) -> PatientRecord:
+    with runtime.database.read() as session:
+        record = patient_record(find_patient(session, patient_ref))
+    viewed(runtime, caller, None, "patient", record.ref)
+    return record
 
 
 @router.post("/patients")
-def add_patients(patients: Annotated[list[Patient], Body()], caller: Clinician, runtime: Service) -> Stored:
-    """Facts by patient ID, for unsigned drafts and later studies. They fill in what a study does not know."""
-    return _store(runtime, caller, patients)
+def add_patients(patients: Annotated[list[Patient], Body()], caller: Clinician, runtime: Service) -> ImportSummary:
+    """Facts by patient ID, for unsigned drafts and later studies. Each replaces any earlier entry of that fact."""
+    return import_facts(runtime, caller, patients)
 
 
 @router.post("/patients/table", openapi_extra={"requestBody": {"content": {"application/octet-stream": {}}}})
-async def add_patients_table(request: Request, caller: Clinician, runtime: Service) -> Stored:
-    """The same from a CSV or xlsx file as the body."""
-    patients = await to_thread.run_sync(parse_patients, io.BytesIO(await request.body()), "the table")
-    return await to_thread.run_sync(_store, runtime, caller, list(patients.values()))
+async def add_patients_table(request: Request, caller: Clinician, runtime: Service) -> ImportSummary:
+    """The same from a CSV or xlsx file as the body. With any bad row nothing is stored, and each has its line."""
+    table = await to_thread.run_sync(parse_patients, io.BytesIO(await request.body()), "the table")
+    summary = await to_thread.run_sync(import_facts, runtime, caller, list(table.values()))
+    return summary.changed(unread_columns=list(table.unread_columns))
 
 
-@router.get("/studies/{study_id}/namesakes")
-def namesakes(study_id: str, caller: Clinician, runtime: Service) -> list[Namesake]:
-    """Other studies with this patient ID whose birth date, sex or issuer differs."""
+@router.post("/patients/search")
+def search_patients(query: PatientQuery, caller: Viewer, runtime: Service) -> list[PatientSummary]:
+    viewed(runtime, caller, None, "patient search")
     with runtime.database.read() as session:
-        asked = find_study(session, study_id)
-        patient, study_id = result_of(asked).patient, asked.id
-        viewed(runtime, caller, study_id)
-        chain = Chain(session, patient.id)
-        return [
-            Namesake(
-                id=row.id,
-                patient=other.patient,
-                exam_date=other.exam.date,
-                differs_in=facts,
-                same_patient=chain.decisions.get((study_id, row.id)),
-            )
-            for row, other in zip(chain.rows, chain.results, strict=True)
-            if row.id != study_id and (facts := disagreements(patient, other.patient))
-        ]
+        ids = session.scalars(best_patients(query.search, query.limit)).all()
+        return [patient_summary(session.get_one(PatientRow, root_id)) for root_id in ids]
 
 
-@router.post("/studies/{study_id}/namesakes")
-def decide(study_id: str, decision: Decision, caller: Clinician, runtime: Service) -> StudyState:
-    """Say whether another study is of the same patient. Unsigned drafts follow."""
-    with runtime.database.write() as session:
-        row, other = find_study(session, study_id), find_study(session, decision.other_id)
-        if row is other or row.patient_id is None or row.patient_id != other.patient_id:
-            raise HTTPException(409, "the two must be different studies with the same patient ID")
-        for one, two in ((row, other), (other, row)):
-            session.merge(IdentityDecision(study_id=one.id, other_id=two.id, same_patient=decision.same_patient))
-        record_event(session, row, caller, "identity", decision)
-        Chain(session, row.patient_id).reconcile()
-        return state_of(session, row)
+@router.get("/patients/{patient_ref}")
+def get_patient(patient_ref: str, caller: Viewer, runtime: Service) -> PatientRecord:
+    """By our own id, which a study gives as `patient_ref`."""
+    return record_of(runtime, caller, patient_ref)
+
+
+@router.post("/patients/{patient_ref}/facts")
+def add_facts(patient_ref: str, facts: NewFacts, caller: Clinician, runtime: Service) -> PatientRecord:
+    """They reach unsigned drafts and the registry. A signed report stays as it is."""
+    enter_facts(runtime, caller, patient_ref, cast(Record, facts).model_dump(exclude_unset=True))
+    return record_of(runtime, caller, patient_ref)
+
+
+@router.post("/patients/{patient_ref}/outcomes")
+def add_outcome(patient_ref: str, new: outcomes.NewOutcome, caller: Clinician, runtime: Service) -> PatientRecord:
+    outcomes.add_outcome(runtime, caller, patient_ref, new)
+    return record_of(runtime, caller, patient_ref)
+
+
+@router.delete("/patients/{patient_ref}/outcomes/{entry_id}")
+def withdraw_outcome(patient_ref: str, entry_id: EntryId, caller: Clinician, runtime: Service) -> PatientRecord:
+    outcomes.withdraw(runtime, caller, patient_ref, OutcomeRow, entry_id)
+    return record_of(runtime, caller, patient_ref)
+
+
+@router.post("/patients/{patient_ref}/contacts")
+def add_contact(patient_ref: str, new: outcomes.NewContact, caller: Clinician, runtime: Service) -> PatientRecord:
+    """A letter that was sent, a call, a visit or a message."""
+    outcomes.add_contact(runtime, caller, patient_ref, new)
+    return record_of(runtime, caller, patient_ref)
+
+
+@router.delete("/patients/{patient_ref}/contacts/{entry_id}")
+def withdraw_contact(patient_ref: str, entry_id: EntryId, caller: Clinician, runtime: Service) -> PatientRecord:
+    outcomes.withdraw(runtime, caller, patient_ref, ContactRow, entry_id)
+    return record_of(runtime, caller, patient_ref)
 
 
 @router.post("/erasures")

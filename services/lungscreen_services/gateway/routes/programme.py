@@ -1,40 +1,31 @@
 """Who is due, who needs a call, what became of them, and how the programme is doing. Only signed reports count."""
 
-import statistics
-import time
-from collections import Counter, defaultdict
-from datetime import UTC, date, datetime, timedelta
-from typing import Annotated, Literal
+from datetime import date
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
-from sqlalchemy import ColumnElement, and_, exists, func, not_, select
-from sqlalchemy.orm import Session, aliased
+from pydantic import Field
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from lungscreen.records import Record
 from lungscreen.reporting.letter import render_letter
-from lungscreen_services.gateway.auth.access import Clinician, Service, Viewer
+from lungscreen_services.gateway.auth.access import Caller, Clinician, Service, Viewer
+from lungscreen_services.gateway.patient_views import Recall, recall_views
 from lungscreen_services.gateway.routes.trail import exported, viewed
-from lungscreen_services.gateway.views import find_study, record_event
-from lungscreen_services.platform.database.schema import Event, StudyRow
-from lungscreen_services.workflow.studies import SIGNED, settled_result
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.patient_schema import RecallRow, RecallState
+from lungscreen_services.platform.database.study_schema import VersionRow
+from lungscreen_services.workflow.outcomes import StudyOutcome, acknowledge_result, set_study_outcome, signed_study
+from lungscreen_services.workflow.patients import PatientFile, SettledExam, file_of
+from lungscreen_services.workflow.programme_audit import Period, ProgrammeAudit, audit_programme
+from lungscreen_services.workflow.reading_statistics import Statistics, reading_statistics
+from lungscreen_services.workflow.recalls import recall_lists, recall_of
+from lungscreen_services.workflow.search import is_exact, patients_matching
 
-DUE_WITHIN = timedelta(days=60)
-URGENT = ("4B", "4BS", "4X", "4XS")
-Outcome = Literal["benign", "lung_cancer", "other_cancer", "left_programme", "died"]
+MAX_RECALLS = 100_000
 router = APIRouter(prefix="/v1", tags=["programme"])
-
-
-class Recall(Record):
-    id: str
-    patient_id: str | None
-    patient_name: str | None
-    exam_date: date | None
-    signed_category: str
-    due_date: date
-    acknowledged_by: str | None
-    outcome: Outcome | None
-    outcome_date: date | None
 
 
 class RecallList(Record):
@@ -42,128 +33,97 @@ class RecallList(Record):
     recalls: list[Recall]
 
 
-class NewOutcome(Record):
-    """Null takes an outcome back."""
-
-    outcome: Outcome | None
-    on: date | None = None
-
-
-class Month(Record):
-    month: str
-    signed: int
-    median_hours_to_sign: float
-    edited: int
-    category_changed: int
+class RecallLists(Record):
+    urgent: RecallList
+    closed: RecallList
+    awaiting_report: RecallList
+    work_up: RecallList
+    overdue: RecallList
+    due: RecallList
+    later: RecallList
 
 
-class Statistics(Record):
-    categories: dict[str, int]
-    months: list[Month]
+class RecallQuery(Record):
+    search: str = Field("", max_length=200)
+    limit: int = Field(200, ge=1, le=MAX_RECALLS)
 
 
-def _lists(today: date) -> dict[str, ColumnElement[bool]]:
-    """Each signed study is on the first list that it fits, or on none once a later exam is signed."""
-    later, very_suspicious = aliased(StudyRow), StudyRow.signed_category.in_(URGENT)
-    conditions = {
-        "urgent": and_(very_suspicious, StudyRow.acknowledged_at.is_(None)),
-        "": exists().where(later.id == StudyRow.followed_by, later.signed_at.is_not(None)),
-        "closed": func.coalesce(StudyRow.outcome, "benign") != "benign",
-        "awaiting_report": StudyRow.followed_by.is_not(None),
-        "work_up": and_(very_suspicious, StudyRow.outcome.is_(None)),
-        "overdue": StudyRow.due_date < today,
-        "due": StudyRow.due_date <= today + DUE_WITHIN,
-        "later": StudyRow.due_date > today,
-    }
-    ordered = list(conditions.values())
-    return {
-        name: and_(*SIGNED, condition, *map(not_, ordered[:index]))
-        for index, (name, condition) in enumerate(conditions.items())
-        if name
-    }
+def _lists(runtime: Runtime, caller: Caller, query: RecallQuery) -> RecallLists:
+    viewed(runtime, caller, None, "recalls")
+    wanted = select(RecallRow)
+    if query.search.strip():
+        wanted = wanted.where(RecallRow.patient_id.in_(patients_matching(query.search)))
+        wanted = wanted.join(VersionRow).order_by(~is_exact(query.search))
+    lists = {}
+    with runtime.database.read() as session:
+        for name, condition in recall_lists(date.today()).items():
+            members = wanted.where(condition)
+            rows = session.scalars(members.order_by(RecallRow.due_date, RecallRow.study_id).limit(query.limit)).all()
+            total = session.scalar(select(func.count()).select_from(members.order_by(None).subquery())) or 0
+            lists[name] = RecallList(total=total, recalls=list(recall_views(session, rows)))
+    return RecallLists(**lists)
 
 
 @router.get("/recalls")
-def recalls(
-    caller: Viewer, runtime: Service, limit: Annotated[int, Query(ge=1, le=100_000)] = 200
-) -> dict[str, RecallList]:
-    """The lists `urgent`, `work_up`, `overdue`, `due`, `awaiting_report`, `later` and `closed`, earliest due first."""
-    viewed(runtime, caller, None, "recalls")
-    lists = {}
+def recalls(caller: Viewer, runtime: Service, limit: Annotated[int, Query(ge=1, le=MAX_RECALLS)] = 200) -> RecallLists:
+    """Earliest due first."""
+    return _lists(runtime, caller, RecallQuery(limit=limit))
+
+
+@router.post("/recalls")
+def search_recalls(query: RecallQuery, caller: Viewer, runtime: Service) -> RecallLists:
+    """The same lists, of the patients that a search finds."""
+    return _lists(runtime, caller, query)
+
+
+def _signed_exam(session: Session, study_id: str) -> tuple[PatientFile, SettledExam]:
+    version, exam = signed_study(session, study_id)
+    file = file_of(session, version)
+    return file, next(each for each in file.signed if each.version.exam_id == exam.id)
+
+
+def _recall(runtime: Runtime, study_id: str) -> Recall:
+    """That of this exam; closed, if a later one has taken its place."""
     with runtime.database.read() as session:
-        for name, condition in _lists(date.today()).items():
-            rows = session.scalars(select(StudyRow).where(condition).order_by(StudyRow.due_date).limit(limit))
-            lists[name] = RecallList(
-                recalls=[Recall.model_validate(row, from_attributes=True) for row in rows],
-                total=session.scalar(select(func.count()).select_from(StudyRow).where(condition)) or 0,
-            )
-    return lists
-
-
-def _signed(session: Session, study_id: str) -> StudyRow:
-    row = find_study(session, study_id)
-    if row.signed_at is None:
-        raise HTTPException(409, "the study has no signed report")
-    return row
+        file, exam = _signed_exam(session, study_id)
+        row = session.get(RecallRow, exam.version.id) or recall_of(file, exam, RecallState.CLOSED)
+        return next(recall_views(session, [row]))
 
 
 @router.post("/studies/{study_id}/acknowledge")
 def acknowledge(study_id: str, caller: Clinician, runtime: Service) -> Recall:
-    """Someone has taken charge of this result."""
-    with runtime.database.write() as session:
-        row = _signed(session, study_id)
-        if row.acknowledged_at is None:
-            row.acknowledged_by, row.acknowledged_at = caller.name, time.time()
-            record_event(session, row, caller, "acknowledge")
-        return Recall.model_validate(row, from_attributes=True)
+    """Someone has taken charge of this result. A second time changes nothing."""
+    acknowledge_result(runtime, caller, study_id)
+    return _recall(runtime, study_id)
 
 
 @router.put("/studies/{study_id}/outcome")
-def set_outcome(study_id: str, new: NewOutcome, caller: Clinician, runtime: Service) -> Recall:
-    """`benign` after a work-up returns the patient to screening a year after the exam; the others end the recalls."""
-    with runtime.database.write() as session:
-        row = _signed(session, study_id)
-        row.outcome, row.outcome_date = new.outcome, (new.on or date.today()) if new.outcome else None
-        if row.signed_category in URGENT:
-            exam = row.exam_date or datetime.fromtimestamp(row.signed_at or 0, UTC).date()
-            row.due_date = exam + timedelta(days=365 if new.outcome == "benign" else 0)
-        record_event(session, row, caller, "outcome", new)
-        return Recall.model_validate(row, from_attributes=True)
+def set_outcome(study_id: str, new: StudyOutcome, caller: Clinician, runtime: Service) -> Recall:
+    """`benign` after a work-up returns the patient to screening a year after the exam. Cancer ends the recalls."""
+    set_study_outcome(runtime, caller, study_id, new)
+    return _recall(runtime, study_id)
 
 
 @router.get("/studies/{study_id}/letter.html", response_class=HTMLResponse)
 def letter(study_id: str, caller: Viewer, runtime: Service) -> str:
     with runtime.database.read() as session:
-        result = settled_result(session, row := _signed(session, study_id))
-    exported(runtime, caller, row.id, "letter.html")
+        exam = _signed_exam(session, study_id)[1]
+        result = exam.draft().result
+    exported(runtime, caller, exam.version.id, "letter.html")
     return render_letter(result, runtime.settings.templates)
 
 
 @router.get("/statistics")
 def programme_statistics(_: Viewer, runtime: Service) -> Statistics:
     """Turnaround runs from upload to the first signature. Entering history or confirming a nodule is no edit."""
-    no_edit = (Event.detail.startswith(f'{{"action":"{action}"') for action in ("history", "accept"))
-    edited = exists().where(Event.study_id == StudyRow.id, Event.kind == "edit", *map(not_, no_edit))
-    query = select(StudyRow.created_at, StudyRow.signed_at, StudyRow.signed_category, StudyRow.model_category, edited)
-    categories: Counter[str] = Counter()
-    months = defaultdict(list)
     with runtime.database.read() as session:
-        for created, signed, category, drafted, was_edited in session.execute(query.where(*SIGNED)):
-            category = str(category).removesuffix("S")
-            categories[category] += 1
-            hours = ((signed or 0) - created) / 3600
-            months[f"{datetime.fromtimestamp(signed or 0, UTC):%Y-%m}"].append((hours, was_edited, category != drafted))
-    summaries = []
-    for month, reports in sorted(months.items()):
-        hours_taken, edits, changes = zip(*reports, strict=True)
-        median = round(statistics.median(hours_taken), 3)
-        summaries.append(
-            Month(
-                month=month,
-                signed=len(reports),
-                median_hours_to_sign=median,
-                edited=sum(edits),
-                category_changed=sum(changes),
-            )
-        )
-    return Statistics(categories=categories, months=summaries)
+        return reading_statistics(session)
+
+
+@router.get("/programme-audit")
+def programme_audit(
+    _: Viewer, runtime: Service, period: Period = "quarter", first: date = date.min, last: date = date.max
+) -> ProgrammeAudit:
+    """Positive rate, cancers found, predictive value and adherence, for the exams from one day to another."""
+    with runtime.database.read() as session:
+        return audit_programme(session, period, first, last, date.today())

@@ -23,7 +23,7 @@ def _element(vr: str, *values: object) -> dict[str, object]:
 
 
 @router.post("/studies", openapi_extra=BODY)
-@router.post("/studies/{study_uid}", openapi_extra={**BODY, "parameters": [STUDY_UID]})
+@router.post("/studies/{study_uid}", name="store_instances_of_study", openapi_extra={**BODY, "parameters": [STUDY_UID]})
 async def store_instances(request: Request, caller: Submitter, runtime: Service) -> JSONResponse:
     """Instances gather by study, as those of C-STORE do."""
     kind, options = content_type(request)

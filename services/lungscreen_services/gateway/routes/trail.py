@@ -15,8 +15,11 @@ from lungscreen.records import Record
 from lungscreen.tables.rows import write_csv
 from lungscreen_services.gateway.auth.access import Administrator, Caller, Service
 from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.patient_schema import ExamRow
 from lungscreen_services.platform.database.schema import AuditEntry
+from lungscreen_services.platform.database.study_schema import VersionRow
 from lungscreen_services.platform.observability.audit import audit
+from lungscreen_services.workflow.patients import find_patient
 
 ONE_VIEW_SECONDS = 600
 ROWS_A_CHUNK = 5000
@@ -30,21 +33,31 @@ class Entry(Record):
     action: str
     study_id: str | None
     detail: str
+    patient_ref: str | None
 
 
-def record(runtime: Runtime, actor: str, action: str, study_id: str | None = None, detail: str = "") -> None:
+def record(
+    runtime: Runtime,
+    actor: str,
+    action: str,
+    study_id: str | None = None,
+    detail: str = "",
+    patient_ref: str | None = None,
+) -> None:
     with runtime.database.write() as session:
-        audit(session, actor, action, study_id, detail)
+        audit(session, actor, action, study_id, detail, patient_ref)
 
 
 @lru_cache(20_000)
-def _record_once(runtime: Runtime, actor: str, study_id: str | None, what: str, period: float) -> None:
-    record(runtime, actor, "view", study_id, what)
+def _record_once(runtime: Runtime, actor: str, study_id: str | None, what: str, ref: str | None, period: float) -> None:
+    record(runtime, actor, "view", study_id, what, ref)
 
 
-def viewed(runtime: Runtime, caller: Caller, study_id: str | None, what: str = "") -> None:
+def viewed(
+    runtime: Runtime, caller: Caller, study_id: str | None, what: str = "", patient_ref: str | None = None
+) -> None:
     """Pages poll, so looking at one thing is recorded once in ten minutes. If it cannot be, nothing is shown."""
-    _record_once(runtime, caller.username, study_id, what, time.time() // ONE_VIEW_SECONDS)
+    _record_once(runtime, caller.username, study_id, what, patient_ref, time.time() // ONE_VIEW_SECONDS)
 
 
 def exported(runtime: Runtime, caller: Caller, study_id: str | None, what: str) -> None:
@@ -67,6 +80,21 @@ def audit_trail(
         return [Entry.model_validate(entry, from_attributes=True) for entry in session.scalars(query.limit(limit))]
 
 
+@router.get("/patients/{patient_ref}/views")
+def patient_views(
+    patient_ref: str, _: Administrator, runtime: Service, limit: Annotated[int, Query(ge=1, le=10_000)] = 200
+) -> list[Entry]:
+    """Who opened or exported the patient's page or any of their studies, newest first."""
+    with runtime.database.read() as session:
+        members = find_patient(session, patient_ref).members
+        studies = select(VersionRow.id).join(ExamRow).where(ExamRow.patient_id.in_(members))
+        theirs = AuditEntry.study_id.in_(studies) | AuditEntry.patient_ref.in_(members)
+        query = (
+            select(AuditEntry).where(theirs, AuditEntry.action.in_(("view", "export"))).order_by(AuditEntry.id.desc())
+        )
+        return [Entry.model_validate(entry, from_attributes=True) for entry in session.scalars(query.limit(limit))]
+
+
 @router.get("/audit.csv", response_class=Response)
 def whole_audit_trail(caller: Administrator, runtime: Service) -> Response:
     exported(runtime, caller, None, "audit.csv")
@@ -79,7 +107,10 @@ def whole_audit_trail(caller: Administrator, runtime: Service) -> Response:
                 entries = session.scalars(query).all()
             if not entries:
                 return
-            rows = ([e.id, datetime.fromtimestamp(e.at, UTC), e.actor, e.action, e.study_id, e.detail] for e in entries)
+            rows = (
+                [e.id, datetime.fromtimestamp(e.at, UTC), e.actor, e.action, e.study_id, e.detail, e.patient_ref]
+                for e in entries
+            )
             write_csv(table := io.StringIO(), list(Entry.model_fields), rows)
             yield table.getvalue().partition("\n")[2] if last else table.getvalue()
             last = entries[-1].id

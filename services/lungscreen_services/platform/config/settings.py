@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lungscreen.errors import SetupError
 from lungscreen.guidelines.policy import Policy
-from lungscreen.records import Version
+from lungscreen.records import GuidelineName, Version
 
 PREFIX = "LUNGSCREEN_"
 
@@ -19,6 +19,8 @@ PREFIX = "LUNGSCREEN_"
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, use_attribute_docstrings=True)
 
+    guideline: GuidelineName = "lung-rads"
+    """The guideline that leads the report: `lung-rads`, `fleischner` or `bts`."""
     lung_rads: Version = "2022"
     """The Lung-RADS version: `2022` or `1.1`."""
     size_by: Literal["diameter", "volume"] = "diameter"
@@ -97,8 +99,8 @@ class Settings(BaseSettings):
     session_hours: float = Field(12.0, gt=0)
     """How long a log-in lasts."""
 
-    def policy(self, version: Version | None = None) -> Policy:
-        return Policy(version or self.lung_rads, self.size_by, self.early_months)
+    def policy(self, version: Version | None = None, guideline: GuidelineName | None = None) -> Policy:
+        return Policy(version or self.lung_rads, self.size_by, self.early_months, guideline or self.guideline)
 
 
 def load_settings() -> Settings:

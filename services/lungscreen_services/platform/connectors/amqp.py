@@ -10,6 +10,7 @@ from pika.exceptions import AMQPError, ProbableAccessDeniedError, ProbableAuthen
 
 from lungscreen.errors import SetupError, UnavailableError
 from lungscreen_services.platform.config.site import Amqp
+from lungscreen_services.platform.database.locks import refuse_under_lock
 
 
 def dead_letters(amqp: Amqp) -> str:
@@ -18,6 +19,7 @@ def dead_letters(amqp: Amqp) -> str:
 
 @contextmanager
 def open_channel(amqp: Amqp) -> Iterator[BlockingChannel]:
+    refuse_under_lock("RabbitMQ")
     url = amqp.url.get_secret_value()
     if not url.startswith(("amqp://", "amqps://")):
         raise SetupError("the url under [amqp] must start with amqp:// or amqps://")

@@ -11,7 +11,7 @@ from pydicom import Dataset
 from lungscreen.errors import SetupError
 from lungscreen.imaging.dicom.headers import PARSE_ERRORS, plain
 from lungscreen_services.platform.config.site import DicomwebPeer
-from lungscreen_services.platform.connectors.archives import RETURN_KEYS, check_match_count
+from lungscreen_services.platform.connectors.archive_client import RETURN_KEYS, check_match_count
 from lungscreen_services.platform.connectors.credentials import logged_in
 from lungscreen_services.platform.connectors.stow import check_stored, stow_request
 

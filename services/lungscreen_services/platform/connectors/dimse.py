@@ -11,7 +11,8 @@ from pynetdicom import AE, _config, evt, sop_class
 from lungscreen.errors import SetupError, UnavailableError
 from lungscreen_services.platform.config.site import DimsePeer
 from lungscreen_services.platform.connectors import statuses
-from lungscreen_services.platform.connectors.archives import RETURN_KEYS, check_match_count
+from lungscreen_services.platform.connectors.archive_client import RETURN_KEYS, check_match_count
+from lungscreen_services.platform.database.locks import refuse_under_lock
 
 FIND = sop_class.StudyRootQueryRetrieveInformationModelFind  # type: ignore[attr-defined]
 MOVE = sop_class.StudyRootQueryRetrieveInformationModelMove  # type: ignore[attr-defined]
@@ -49,12 +50,17 @@ def _query(keys: Mapping[str, str | None]) -> Dataset:
 
 class DimseClient:
     def __init__(self, name: str, peer: DimsePeer, our_title: str) -> None:
-        self._name, self._peer, self._our_title = name, peer, our_title
+        self._name = name
+        self._peer = peer
+        self._our_title = our_title
 
     @contextmanager
     def _association(self, classes: Iterable[str], answer_seconds: float = TIMEOUT_S) -> Iterator[Any]:
-        entity, peer = AE(self._our_title), self._peer
-        entity.connection_timeout, entity.acse_timeout = 10, TIMEOUT_S
+        refuse_under_lock(self._name)
+        peer = self._peer
+        entity = AE(self._our_title)
+        entity.connection_timeout = 10
+        entity.acse_timeout = TIMEOUT_S
         entity.dimse_timeout = entity.network_timeout = answer_seconds
         for each in dict.fromkeys(classes):
             entity.add_requested_context(each, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])

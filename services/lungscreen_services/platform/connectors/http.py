@@ -10,6 +10,7 @@ from requests.adapters import HTTPAdapter
 
 from lungscreen.errors import LungscreenError, SetupError, UnavailableError
 from lungscreen_services.platform.config.site import Endpoint
+from lungscreen_services.platform.database.locks import refuse_under_lock
 
 TIMEOUT_S = 30
 BUSY = (408, 429, 502, 503, 504, 507)
@@ -38,6 +39,7 @@ def failure(name: str, status: int) -> LungscreenError:
 
 @contextmanager
 def open_session(name: str, endpoint: Endpoint) -> Iterator[requests.Session]:
+    refuse_under_lock(name)
     with requests.Session() as session:
         # Neither the environment's proxy nor a redirect may take patients' data elsewhere.
         session.trust_env = False

@@ -2,8 +2,8 @@
 
 import fcntl
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.orm import Session
 
 from lungscreen.errors import RefusedError, SetupError, UnavailableError
+from lungscreen_services.platform.database.locks import holding_locks, lock_statement
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_TIMEOUT_S = 60
@@ -20,8 +21,7 @@ SPENT_CONNECTION = (
     "25006",  # read-only: a failover has made this server a standby
     "25P03",  # ended for idling in a transaction
 )
-WRITE_LOCK = 0x6C756E67
-# A client that vanishes or stalls must not keep the write lock.
+# A client that vanishes or stalls must not keep its locks.
 POSTGRES_OPTIONS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000}
 STALLED_WRITER = "SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
@@ -31,9 +31,11 @@ class Database:
         """An SQLite file, or PostgreSQL's URL."""
         self.file = place if isinstance(place, Path) else None
         if self.file:
-            url, options = URL.create("sqlite", database=str(place)), {"timeout": BUSY_TIMEOUT_S}
+            url = URL.create("sqlite", database=str(place))
+            options = {"timeout": BUSY_TIMEOUT_S}
         elif str(place).startswith(("postgresql://", "postgres://")):
-            url, options = make_url(str(place)).set(drivername="postgresql+psycopg"), POSTGRES_OPTIONS
+            url = make_url(str(place)).set(drivername="postgresql+psycopg")
+            options = POSTGRES_OPTIONS
         else:
             raise SetupError("LUNGSCREEN_DATABASE_URL must start with postgresql://")
         # Statements' parameters hold patient facts, so errors must not quote them.
@@ -55,12 +57,21 @@ class Database:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """Holds the one write lock from the start, so what it reads cannot change before it commits."""
+    def _transaction(self, locks: Collection[str] | None) -> Iterator[Session]:
         with _outages(), Session(self._writing, expire_on_commit=False) as session, session.begin():
             if not self.file:
-                session.execute(text(f"{STALLED_WRITER}; SELECT pg_advisory_xact_lock({WRITE_LOCK})"))
+                session.execute(text(f"{STALLED_WRITER}; {lock_statement(locks)}"))
             yield session
+
+    @contextmanager
+    def write(self, locks: Collection[str] = ()) -> Iterator[Session]:
+        """Holds the named locks until it commits. SQLite has one writer at a time, whatever their names."""
+        with self._transaction(locks) as session, holding_locks():
+            yield session
+
+    def exclusive(self) -> AbstractContextManager[Session]:
+        """Keeps every other writer out, for as long as a migration or a restore takes."""
+        return self._transaction(None)
 
     def migrate(self, revision: str = "head") -> None:
         from alembic import command, config, util
@@ -70,7 +81,7 @@ class Database:
         with self.file.with_suffix(".lock").open("w") if self.file else nullcontext() as lock:
             if lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            with self.write() as session:
+            with self.exclusive() as session:
                 settings.attributes["connection"] = session.connection()
                 try:
                     command.upgrade(settings, revision)
@@ -85,10 +96,13 @@ class Database:
 
 
 def now(session: Session) -> float:
-    """By the database's clock, which all machines share."""
+    """By the database's clock, which all machines share. It is asked once in a transaction."""
     if session.get_bind().dialect.name == "sqlite":
         return time.time()
-    return float(session.execute(text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one())
+    if "clock_offset" not in session.info:
+        there = session.connection().execute(text("SELECT extract(epoch FROM clock_timestamp())")).scalar_one()
+        session.info["clock_offset"] = float(there) - time.monotonic()
+    return session.info["clock_offset"] + time.monotonic()
 
 
 @contextmanager

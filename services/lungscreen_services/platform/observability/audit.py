@@ -6,5 +6,13 @@ from lungscreen_services.platform.database.engine import now
 from lungscreen_services.platform.database.schema import AuditEntry
 
 
-def audit(session: Session, actor: str, action: str, study_id: str | None = None, detail: str = "") -> None:
-    session.add(AuditEntry(at=now(session), actor=actor, action=action, study_id=study_id, detail=detail))
+def audit(
+    session: Session,
+    actor: str,
+    action: str,
+    study_id: str | None = None,
+    detail: str = "",
+    patient_ref: str | None = None,
+) -> None:
+    subject = {"study_id": study_id, "patient_ref": patient_ref}
+    session.add(AuditEntry(at=now(session), actor=actor, action=action, detail=detail, **subject))

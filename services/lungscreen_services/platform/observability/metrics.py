@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lungscreen.records import Result
-from lungscreen_services.platform.database.schema import StudyRow
+from lungscreen_services.platform.database.study_schema import Priority, VersionRow, VersionState
 
 SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 256)
 WAITS = (1, 2, 4, 8, 15, 30, 60, 120, 300, 900, 3600, 4 * 3600, 12 * 3600, 48 * 3600)
@@ -45,17 +45,17 @@ class Metrics:
         self.model_seconds.labels(model, backend, device).observe(seconds)
         self.batch_size.labels(model).observe(batch)
 
-    def count_ending(self, row: StudyRow, stage: str, cause: str) -> None:
-        if row.reference:
+    def count_ending(self, version: VersionRow, stage: str, cause: str) -> None:
+        if version.reference:
             return
-        self.studies.labels("duplicate" if row.same_as else row.status).inc()
-        if row.status in ("refused", "failed"):
-            self.failures.labels(stage, "input" if row.status == "refused" else cause).inc()
-        elif row.revision == 1:
-            self.categories.labels(row.category).inc()
-            self.nodules.observe(len(Result.model_validate_json(str(row.result)).nodules))
-            waited = (row.drafted_at or time.time()) - row.created_at
-            self.turnaround.labels(("urgent", "routine", "batch")[row.priority]).observe(waited)
+        self.studies.labels("duplicate" if version.same_as else version.state).inc()
+        if version.state in (VersionState.REFUSED, VersionState.FAILED):
+            self.failures.labels(stage, "input" if version.state == VersionState.REFUSED else cause).inc()
+        elif version.revision == 1:
+            self.categories.labels(version.category).inc()
+            self.nodules.observe(len(Result.model_validate_json(str(version.result)).nodules))
+            waited = (version.drafted_at or time.time()) - version.created_at
+            self.turnaround.labels(Priority(version.priority).name.lower()).observe(waited)
 
     def registry(self, gauges: Gauges = tuple) -> Any:
         from prometheus_client import CollectorRegistry, multiprocess

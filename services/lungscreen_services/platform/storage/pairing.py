@@ -12,6 +12,7 @@ from sqlalchemy import select
 from lungscreen.errors import SetupError, UnavailableError
 from lungscreen_services.platform.database.engine import Database
 from lungscreen_services.platform.database.installation import Installation, lock_installation
+from lungscreen_services.platform.database.locks import refuse_under_lock
 from lungscreen_services.platform.storage.store import Store, study_key
 
 IDENTITY_KEY = "installation"
@@ -87,6 +88,7 @@ class PairedStore(Store):
         self._checked_at = -math.inf
 
     def check(self) -> None:
+        refuse_under_lock("the store")
         self._identity = self._identity or _pair(self._store, self._database())
         self._checked_at = -math.inf
         found = identity_of(self._store)
@@ -108,6 +110,7 @@ class PairedStore(Store):
     @contextmanager
     def _checked(self) -> Iterator[None]:
         """Checks again after a failure, whose cause may be that the store has just gone."""
+        refuse_under_lock("the store")
         if time.monotonic() - self._checked_at >= self._store.trusted_seconds:
             self.check()
         try:

@@ -7,14 +7,16 @@ from lungscreen.errors import RefusedError, UnavailableError
 from lungscreen.imaging import limits
 from lungscreen.imaging.volume_files import files_of
 from lungscreen_services.platform.context import Runtime
-from lungscreen_services.workflow.orders import Order
+from lungscreen_services.workflow.retrievals import Order
 
 
 def copy_files(runtime: Runtime, order: Order, target: Path) -> None:
     root = runtime.site.folders[str(order.folder)].resolve()
     if not root.is_dir():
         raise UnavailableError(f"the folder {order.folder} is not there")
-    path, files, size = root / str(order.path), list[Path](), 0
+    path = root / str(order.path)
+    files: list[Path] = []
+    size = 0
     try:
         for file in (path, *files_of(path)) if path.resolve().is_relative_to(root) else [path]:
             if not file.resolve().is_relative_to(root):

@@ -13,8 +13,8 @@ from lungscreen.follow_up.identity import disagreements
 from lungscreen.imaging.dicom.description import describe_exam
 from lungscreen.imaging.dicom.headers import plain
 from lungscreen.records import Exam, Patient
-from lungscreen_services.platform.connectors.archives import ArchiveClient
-from lungscreen_services.workflow.orders import Order, PriorSearch
+from lungscreen_services.platform.connectors.archive_client import ArchiveClient
+from lungscreen_services.workflow.retrievals import Order, PriorSearch
 
 EARLIEST = date(1900, 1, 1)
 DAY = timedelta(days=1)
@@ -23,7 +23,7 @@ ELSEWHERE = re.compile(r"head|brain|skull|sinus|neck|spine|abdom|pelvi|knee|ankl
 
 
 @dataclass(frozen=True)
-class Match:
+class ArchivedStudy:
     archive: ArchiveClient
     found: Dataset
     patient: Patient
@@ -43,12 +43,12 @@ class Match:
         return bool(CHEST.search(description) or not ELSEWHERE.search(description))
 
 
-def _find(archive: ArchiveClient, **keys: str) -> list[Match]:
-    matches = (Match(archive, found, *describe_exam(found)) for found in archive.find(keys))
+def _find(archive: ArchiveClient, **keys: str) -> list[ArchivedStudy]:
+    matches = (ArchivedStudy(archive, found, *describe_exam(found)) for found in archive.find(keys))
     return [match for match in matches if re.fullmatch(r"[0-9][0-9.]*", match.uid)]
 
 
-def ordered_studies(archive: ArchiveClient, order: Order) -> list[Match]:
+def ordered_studies(archive: ArchiveClient, order: Order) -> list[ArchivedStudy]:
     """Archives match loosely, or ignore a key, so each answer is compared again here."""
     if order.study_uid:
         matches = [m for m in _find(archive, StudyInstanceUID=order.study_uid) if m.uid == order.study_uid]
@@ -66,7 +66,7 @@ def ordered_studies(archive: ArchiveClient, order: Order) -> list[Match]:
     return sorted(scans.values(), key=lambda match: (not match.may_be_chest, match.uid))
 
 
-def _between(archive: ArchiveClient, patient_id: str, first: date, last: date, longest: int = 0) -> list[Match]:
+def _between(archive: ArchiveClient, patient_id: str, first: date, last: date, longest: int = 0) -> list[ArchivedStudy]:
     """All of a patient's studies on these days.
 
     An archive may cut its answer short in silence, and Orthanc's pages end there too. So an answer counts as whole
@@ -84,7 +84,7 @@ def _between(archive: ArchiveClient, patient_id: str, first: date, last: date, l
     return list({match.uid: match for match in matches}.values())
 
 
-def earlier_studies(archives: Collection[ArchiveClient], search: PriorSearch) -> Iterator[Match]:
+def earlier_studies(archives: Collection[ArchiveClient], search: PriorSearch) -> Iterator[ArchivedStudy]:
     """The patient's CTs that may show the chest, latest first."""
     patient = search.patient
     if re.search(r"[*?\\]", str(patient.id)):  # as wildcards they would list other patients
@@ -93,7 +93,8 @@ def earlier_studies(archives: Collection[ArchiveClient], search: PriorSearch) ->
         match
         for archive in archives
         for match in _between(archive, str(patient.id), EARLIEST, max(search.before, EARLIEST) - DAY)
-        if match.patient.id == patient.id and not disagreements(match.patient, patient)
+        # Under another name it is fetched all the same, and a reader is asked who is who.
+        if match.patient.id == patient.id and not disagreements(match.patient.changed(name=None), patient)
         if match.may_be_ct and match.may_be_chest
     ]
     yield from sorted(matches, key=lambda match: (match.exam.date or date.min, match.uid), reverse=True)
