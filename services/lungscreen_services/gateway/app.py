@@ -18,6 +18,7 @@ from lungscreen_services.gateway.pages import add_pages
 from lungscreen_services.gateway.routes import (
     accounts,
     batches,
+    choices,
     deliveries,
     downloads,
     exports,
@@ -69,7 +70,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.login_limit = RateLimit(FAILED_LOGINS_A_MINUTE, "failed log-ins")
     app.state.identity_provider = IdentityProvider(runtime.settings) if runtime.settings.oidc_issuer else None
     clinical = (studies, downloads, batches, stow, reading, images, patients, who_is_who, programme, exports)
-    for module in (*clinical, deliveries, sessions, accounts, keys, trail, operations):
+    for module in (*clinical, choices, deliveries, sessions, accounts, keys, trail, operations):
         app.include_router(module.router)
     for kind in (LungscreenError, ClientDisconnect, OSError):
         app.add_exception_handler(kind, _explain)

@@ -71,6 +71,8 @@ function Dialog({ title, body, confirm, onConfirm, confirmKey, wide, close }: Op
       aria-labelledby={titleId}
       onClose={() => close(false)}
       onKeyDown={key}
+      // The second click of the double click that opened it must not take the focus from its first field.
+      onMouseDown={(event) => event.detail > 1 && event.target === element.current && event.preventDefault()}
     >
       <Form
         onSubmit={agree}

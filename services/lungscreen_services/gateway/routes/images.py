@@ -10,10 +10,12 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from lungscreen.imaging.dicom.numbering import Numbering
 from lungscreen.imaging.resampling import share_bytes
 from lungscreen.imaging.slice_file import SliceFile
-from lungscreen.imaging.volume import Grid
+from lungscreen.imaging.volume import Grid, Image
 from lungscreen.nodules.attributes.sccnn import CUBE, slab_voxel_mm
 from lungscreen.nodules.imagery import LUNGS_FILE, REGION_FILE, SCAN_FILE, RegionFile, read_numbering
-from lungscreen.records import Record
+from lungscreen.nodules.painting import painted, painted_core
+from lungscreen.nodules.views import NoduleView
+from lungscreen.records import Nodule, Record
 from lungscreen_services.gateway.auth.access import Caller, Service, Viewer
 from lungscreen_services.gateway.routes.trail import viewed
 from lungscreen_services.platform.context import Runtime
@@ -26,13 +28,19 @@ MAX_SLICES = 64
 router = APIRouter(prefix="/v1/studies/{study_id}", tags=["images"])
 
 
-class Outline(Record):
+class Mask(Record):
     grid: Grid
     shares: str  # base64 of one byte a voxel; the outline is where they cross 128
+
+
+class Outline(Record):
+    whole: Mask
+    core: Mask | None  # of a part-solid nodule
     attention_field_mm: float
 
 
 class Scene(Record):
+    revision: int  # of the study, as the outlines show it
     grid: Grid
     whole: bool  # otherwise only the region of the lungs is stored
     numbering: Numbering
@@ -59,26 +67,39 @@ def _region(read: Callable[..., bytes]) -> RegionFile:
     return RegionFile(partial(read, REGION_FILE), partial(read, LUNGS_FILE))
 
 
+def _mask(image: Image) -> Mask:
+    return Mask(grid=image.grid, shares=base64.b64encode(share_bytes(image.values).tobytes()).decode())
+
+
+def _outline(nodule: Nodule, view: NoduleView) -> Outline:
+    return Outline(
+        whole=_mask(painted(view, nodule.strokes).outline),
+        core=_mask(painted_core(view, nodule)) if nodule.type == "part_solid" else None,
+        attention_field_mm=CUBE * slab_voxel_mm(nodule.long_mm),
+    )
+
+
 @router.get("/scene")
 def scene(study_id: str, caller: Viewer, runtime: Service) -> Scene:
     _opened(runtime, caller, study_id)
     with runtime.database.read() as session:
-        result = result_of(row := find_study(session, study_id))
+        row = find_study(session, study_id)
+        result = result_of(row)
     views = StudyFiles(runtime, row).views(result)
-    outlines = {}
-    for nodule in result.nodules + result.rejected:
-        outline = views[nodule.number].outline
-        shares = base64.b64encode(share_bytes(outline.values).tobytes()).decode()
-        outlines[nodule.number] = Outline(
-            grid=outline.grid, shares=shares, attention_field_mm=CUBE * slab_voxel_mm(nodule.long_mm)
-        )
+    outlines = {nodule.number: _outline(nodule, views[nodule.number]) for nodule in result.nodules}
     read = _reader(runtime, row)
     scan: SliceFile | RegionFile
     try:
         scan = SliceFile(partial(read, SCAN_FILE))
     except FileNotFoundError:
         scan = _region(read)
-    return Scene(grid=scan.grid, whole=isinstance(scan, SliceFile), numbering=read_numbering(read), outlines=outlines)
+    return Scene(
+        revision=row.revision,
+        grid=scan.grid,
+        whole=isinstance(scan, SliceFile),
+        numbering=read_numbering(read),
+        outlines=outlines,
+    )
 
 
 @router.get("/voxels", response_class=Response)

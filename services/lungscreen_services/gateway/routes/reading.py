@@ -11,7 +11,7 @@ from sqlalchemy import select
 from lungscreen.records import Record, Result
 from lungscreen.reporting.content import report_content
 from lungscreen.reporting.report import Report
-from lungscreen.review.edits import Edit, History
+from lungscreen.review.edits import Edit, History, SetReferral
 from lungscreen_services.gateway.auth.access import Clinician, Reader, Service, Viewer, require
 from lungscreen_services.gateway.routes.trail import viewed
 from lungscreen_services.gateway.views import SignedVersion, StudyState, signed_version, state_of
@@ -55,8 +55,8 @@ class StudyEvent(Record):
 
 @router.post("/edits")
 def edit(study_id: str, request: EditRequest, caller: Clinician, runtime: Service) -> StudyState:
-    """Apply one edit, and score the draft again. A coordinator may enter history; the rest is a reader's."""
-    if not isinstance(request.edit, History):
+    """Apply one edit, and score the draft again. Only history and the referral are open to a coordinator."""
+    if not isinstance(request.edit, History | SetReferral):
         require(caller, "reader")
     edit_draft(runtime, caller, study_id, request.revision, request.edit)
     return state_of(runtime, caller, study_id)
