@@ -16,7 +16,10 @@ from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.resampling import resample
 from lungscreen.imaging.volume import Image
 from lungscreen_services.platform.database.engine import Database
-from lungscreen_services.platform.database.schema import StudyRow, new_id
+from lungscreen_services.platform.database.patient_schema import ExamRow, PatientRow
+from lungscreen_services.platform.database.schema import new_id
+from lungscreen_services.platform.database.search_terms import search_terms
+from lungscreen_services.platform.database.study_schema import SearchTerm, VersionRow
 from lungscreen_services.workflow.studies import DONE
 from tests.benchmarks.speed import thin_series
 from tests.support.scans import copies, exam, free_places
@@ -81,21 +84,36 @@ def backlog(folder):
         path.unlink()
 
 
+def stored_rows(like, ids):
+    """Each study of its own patient; one in a hundred is open."""
+    patients = []
+    exams = []
+    versions = []
+    terms = []
+    for n, own in ids.items():
+        identity = {"hospital_id": f"P{n}", "created_at": n, "as_sent": "{}"}
+        patients.append({"id": own, "root_id": own, "lock_name": f"patient P{n}", "corrected": "{}"} | identity)
+        exams.append({"id": own, "patient_id": own, "study_uid": str(n)})
+        place = {"study_uid": str(n), "arrival": -n, "rank": DONE if n % 100 else n % 13}
+        versions.append(like | identity | place | dict.fromkeys(("id", "upload_id", "exam_id"), own))
+        terms += [
+            {"term": term, "study_id": own} for term in search_terms("Test^Name", f"P{n}", f"A{n}", like["exam_date"])
+        ]
+    return (PatientRow, patients), (ExamRow, exams), (VersionRow, versions), (SearchTerm, terms)
+
+
 def worklist(folder):
     copy = copies(exam(folder, "WORKLIST"), "WORKLIST")
     with Service(folder / "large") as service:
         service.finished(service.client.post("/v1/studies", content=copy(0)).json()["id"])
-        ids, database = [new_id() for _ in range(STORED)], Database(service.data / "lungscreen.sqlite")
+        ids = [new_id() for _ in range(STORED)]
+        database = Database(service.data / "lungscreen.sqlite")
         with database.read() as session:
-            row = dict(session.execute(select(StudyRow.__table__)).mappings().one()) | {"model_result": None}
+            row = dict(session.execute(select(VersionRow.__table__)).mappings().one()) | {"model_result": None}
         for first in range(0, STORED, 2000):
             with database.write() as session:
-                own = [
-                    {"id": ids[n], "upload_id": ids[n], "study_uid": str(n), "patient_id": f"P{n}", "created_at": n}
-                    | {"search_text": f"test, name p{n} a{n} 2026-03-01", "urgency": DONE if n % 100 else n % 13}
-                    for n in range(first, first + 2000)
-                ]
-                session.execute(insert(StudyRow), [row | each for each in own])
+                for table, rows in stored_rows(row, {n: ids[n] for n in range(first, first + 2000)}):
+                    session.execute(insert(table), rows)
         start, is_finished = queued(service, map(copy, range(1, 80)))
         start()
         calls = {

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -151,3 +152,26 @@ def test_log_ins_end_lock_and_resist_other_sites(service):
     service.client.patch(f"/v1/users/{user['id']}", json={"roles": []})
     assert browser.get("/v1/session").status_code == 401
     assert browser.post("/v1/session", json={"username": "temporary", "password": PASSWORD}).status_code == 401
+
+
+def test_celery_inspect_shows_each_stages_task(service):
+    environment = os.environ | {"LUNGSCREEN_REDIS_URL": (service.data / "redis.url").read_text()}
+    command = [
+        sys.executable,
+        "-m",
+        "celery",
+        "--app",
+        "lungscreen_services.platform.queue.app",
+        "inspect",
+        "registered",
+    ]
+    done = subprocess.run([*command, "--json", "--timeout", "5"], env=environment, capture_output=True, check=True)
+    tasks = {worker.partition("-")[0]: names for worker, names in json.loads(done.stdout).items()}
+    assert tasks == {stage: [f"lungscreen.{stage}"] for stage in STAGES}
+
+
+def test_every_answer_is_typed_and_every_operation_has_an_id_of_its_own(service):
+    document = service.client.get("/openapi.json").json()
+    operations = [operation for path in document["paths"].values() for operation in path.values()]
+    assert len({operation["operationId"] for operation in operations}) == len(operations)
+    assert '"additionalProperties": true' not in json.dumps(document["components"])

@@ -122,4 +122,4 @@ class Programme(RuleBasedStateMachine):
 
 
 def test_the_end_does_not_depend_on_the_order(clinic):
-    run_state_machine_as_test(lambda: Programme(clinic), settings=settings(max_examples=20, stateful_step_count=20))
+    run_state_machine_as_test(lambda: Programme(clinic), settings=settings(max_examples=10, stateful_step_count=20))

@@ -49,10 +49,12 @@ def give_up(client: Client, batch_id: str, label: str, reason: str) -> None:
 
 
 def print_states(states: list[tuple[object, dict[str, Any]]]) -> None:
-    rows = [
-        (s.get("patient_id") or name, s["status"], s.get("category"), s["reason"] or s["summary"]) for name, s in states
-    ]
-    print_table(("Patient", "Status", "Lung-RADS", "Finding"), rows)
+    rows = []
+    for name, state in states:
+        status = f"{state['status']}, a copy" if state.get("copy_of") else state["status"]
+        rows.append((state.get("patient_id") or name, status, state.get("badge"), state["reason"] or state["summary"]))
+    by_lung_rads = all(state.get("badge") == state.get("category") for _, state in states)
+    print_table(("Patient", "Status", "Lung-RADS" if by_lung_rads else "Assessment", "Finding"), rows)
 
 
 def batch(arguments: Namespace) -> None:

@@ -38,7 +38,9 @@ class Client:
                     raise UnavailableError(cause) from error
                 time.sleep(2)
                 continue
-            self._has_answered, silent_since, pause = True, None, response.headers.get("retry-after", "")
+            self._has_answered = True
+            silent_since = None
+            pause = response.headers.get("retry-after", "")
             if response.status_code not in (429, 503) or not pause.isdecimal():
                 return response
             say(f"Waiting: {_detail(response)}", stderr=True)

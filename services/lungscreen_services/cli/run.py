@@ -136,7 +136,8 @@ def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | 
 
 def _warming_up(settings: Settings) -> Backend:
     """The models compile on another core while the scan is read. A fault shows again when they are used."""
-    backend, pool = open_backend(settings.triton_url, settings.models), ThreadPoolExecutor(1)
+    backend = open_backend(settings.triton_url, settings.models)
+    pool = ThreadPoolExecutor(1)
     pool.submit(backend.versions, *SIGNATURES)
     pool.shutdown(wait=False)
     return backend
@@ -185,7 +186,8 @@ def demo(arguments: Namespace) -> int:
     from lungscreen.imaging.dicom.writing import write_series
     from lungscreen.imaging.phantom import DEMO_NODULES, DEMO_PATIENT, chest_phantom
 
-    settings, scan = load_settings(), arguments.out / "scan"
+    settings = load_settings()
+    scan = arguments.out / "scan"
     backend = _warming_up(settings)
     say(f"Generating a chest phantom with {len(DEMO_NODULES)} nodules in {scan}")
     write_series(chest_phantom(), scan, "demo", StudyDate=f"{date.today():%Y%m%d}", **DEMO_PATIENT)

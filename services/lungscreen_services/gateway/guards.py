@@ -14,7 +14,9 @@ REPORTS = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-a
 
 class Guards:
     def __init__(self, app: ASGIApp, max_upload_mb: int, count: Callable[[int], None]) -> None:
-        self._app, self._max_upload_mb, self._count = app, max_upload_mb, count
+        self._app = app
+        self._max_upload_mb = max_upload_mb
+        self._count = count
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -22,7 +24,8 @@ class Guards:
         path = scope["path"]
         limit_mb = self._max_upload_mb if path == "/v1/studies" or path.startswith("/dicomweb/") else MAX_BODY_MB
         sent = Headers(scope=scope)
-        declared, received = int(sent.get("content-length", 0)), 0
+        declared = int(sent.get("content-length", 0))
+        received = 0
 
         async def limited() -> Message:
             nonlocal received
@@ -37,7 +40,8 @@ class Guards:
             if message["type"] == "http.response.start":
                 self._count(message["status"])
                 headers = MutableHeaders(scope=message)
-                headers["X-Content-Type-Options"], headers["Referrer-Policy"] = "nosniff", "no-referrer"
+                headers["X-Content-Type-Options"] = "nosniff"
+                headers["Referrer-Policy"] = "no-referrer"
                 headers["Cache-Control"] = "no-store" if path.startswith("/v1/") else "no-cache"
                 if path != "/docs" and not path.endswith(
                     ".pdf"

@@ -44,6 +44,7 @@ class PatientSummary(Record):
 
 
 class Recall(Whose):
+    patient_ref: str
     id: str  # the study whose report it rests on
     state: RecallState
     signed_category: str

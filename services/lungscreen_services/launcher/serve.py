@@ -10,6 +10,7 @@ import signal
 import socket
 import time
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,6 @@ from setproctitle import setproctitle
 
 from lungscreen.errors import SetupError
 from lungscreen.pipeline.stage_names import STAGES, Stage
-from lungscreen_services.cli.main import main
 from lungscreen_services.launcher.supervisor import STOP_SIGNALS, Child, stop
 from lungscreen_services.platform.config.settings import PREFIX, load_settings
 from lungscreen_services.platform.config.site import load_site
@@ -73,7 +73,7 @@ def _load_code(extra_services: list[str]) -> None:
     gc.freeze()
 
 
-def _service(words: list[str], data: Path) -> int:
+def _service(main: Callable[[list[str]], int], words: list[str], data: Path) -> int:
     setproctitle(f"lungscreen {' '.join(words)}")
     if words[0] != "gateway":  # all count into one folder, whose sum the gateway alone exports
         os.environ.pop(f"{PREFIX}METRICS_PORT", None)
@@ -107,7 +107,7 @@ def serve(arguments: Namespace) -> None:
     commands = [["gateway", "--port", str(arguments.port)]]
     commands += [["worker", stage] for stage in (*STAGES, *[Stage.PREPROCESSING] * (arguments.workers - 1))]
     commands += [["worker", name] if name == FETCH else [name] for name in site.services]
-    services = [Child(" ".join(words), partial(_service, words, data)) for words in commands]
+    services = [Child(" ".join(words), partial(_service, arguments.main, words, data)) for words in commands]
     stopping: list[int] = []
     for number in STOP_SIGNALS:
         signal.signal(number, lambda number, frame: stopping.append(number))

@@ -80,7 +80,8 @@ def triton(arguments: Namespace) -> None:
         Path(sysconfig.get_config_var("LIBDIR")).glob("libpython3*.so*")
     ):
         raise SetupError("Triton needs a Python with a shared libpython (on Debian: `apt install libpython3-dev`)")
-    models, engine_version = load_settings().models or shipped_models(), metadata.version("openvino")
+    models = load_settings().models or shipped_models()
+    engine_version = metadata.version("openvino")
     home = cache_folder().resolve() / f"triton-py{PYTHON}-openvino{engine_version}-onnxruntime{ONNX_RUNTIME}"
     home.parent.mkdir(parents=True, exist_ok=True)
     with (home.parent / "triton.lock").open("w") as lock:

@@ -1,8 +1,7 @@
 """Many studies as one job, which waits behind single ones. A batch knows its whole list from the start."""
 
-import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import Select, func, select, update
@@ -155,13 +154,12 @@ def _unstarted(batch: BatchRow) -> Select[str]:
     return waiting.filter_by(fingerprint=None, drafted_at=None)
 
 
-def _each_locked(runtime: Runtime, ids: Iterable[str]) -> Iterator[tuple[Session, VersionRow]]:
-    remaining = iter(ids)
-    while some := list(itertools.islice(remaining, STUDIES_A_COMMIT)):
-        with locked(runtime, studies=some) as session:
+def _for_each(runtime: Runtime, ids: Sequence[str], change: Callable[[Session, VersionRow], None]) -> None:
+    for start in range(0, len(ids), STUDIES_A_COMMIT):
+        with locked(runtime, studies=(some := ids[start : start + STUDIES_A_COMMIT])) as session:
             versions = select(VersionRow).where(VersionRow.id.in_(some)).options(selectinload(VersionRow.jobs))
             for version in session.scalars(versions).all():
-                yield session, version
+                change(session, version)
 
 
 def _set_state(runtime: Runtime, actor: str, batch_id: str, action: str, state: BatchState) -> BatchRow:
@@ -183,6 +181,12 @@ def resume_batch(runtime: Runtime, actor: str, batch_id: str) -> None:
     _set_state(runtime, actor, batch_id, "resume", BatchState.RUNNING)
 
 
+def _cancel(session: Session, version: VersionRow) -> None:
+    if version.job and not version.fingerprint:
+        finish(version, VersionState.CANCELLED, "cancelled with its batch")
+        reconcile_study(session, version)
+
+
 def cancel_batch(runtime: Runtime, actor: str, batch_id: str) -> None:
     """Its studies are held at once, and then ended patient by patient. If that is cut short, cancel it again."""
     batch = _set_state(runtime, actor, batch_id, "cancel", BatchState.CANCELLED)
@@ -190,19 +194,18 @@ def cancel_batch(runtime: Runtime, actor: str, batch_id: str) -> None:
         with runtime.database.read() as session:
             if not (ids := session.scalars(_unstarted(batch)).all()):
                 return
-        for session, version in _each_locked(runtime, ids):
-            if version.job and not version.fingerprint:
-                finish(version, VersionState.CANCELLED, "cancelled with its batch")
-                reconcile_study(session, version)
+        _for_each(runtime, ids, _cancel)
 
 
 def retry_batch(runtime: Runtime, actor: str, batch_id: str) -> None:
     """Its failed studies."""
     with locked(runtime) as session:
         batch = open_batch(session, batch_id)
-        ids = set(session.scalars(members(select(Original.id), batch).where(Original.state == VersionState.FAILED)))
+        ids = session.scalars(members(select(Original.id), batch).where(Original.state == VersionState.FAILED)).all()
         audit(session, actor, "retry", detail=f"batch {batch.id}")
-    for session, version in _each_locked(runtime, ids):
+
+    def retry(session: Session, version: VersionRow) -> None:
         if version.state == VersionState.FAILED and not (version.superseded_by or version.upload_removed):
-            try_again(session, version)
-            version.jobs[-1].held = batch.state == BatchState.PAUSED and not version.drafted_at
+            try_again(session, version).held = batch.state == BatchState.PAUSED and not version.drafted_at
+
+    _for_each(runtime, ids, retry)

@@ -9,7 +9,7 @@ from lungscreen.guidelines.policy import Policy
 from lungscreen.pipeline.stage_names import Stage
 from lungscreen.records import GuidelineName, Version
 from lungscreen_services.platform.context import Runtime
-from lungscreen_services.platform.database.study_schema import Priority, VersionRow, VersionState
+from lungscreen_services.platform.database.study_schema import JobRow, Priority, VersionRow, VersionState
 from lungscreen_services.platform.queue.names import FETCH
 from lungscreen_services.workflow.errors import ConflictError, ForbiddenError
 from lungscreen_services.workflow.events import Actor, record_event
@@ -34,14 +34,16 @@ class Wishes:
         return Priority.URGENT if self.urgent else otherwise
 
 
-def try_again(session: Session, version: VersionRow) -> None:
+def try_again(session: Session, version: VersionRow) -> JobRow:
     """From the first stage whose work is not certain to be there."""
     if version.upload_removed and not version.drafted_at:
         raise InputError("the retention period has removed this study's images: send it again")
     if not version.drafted_at:
         version.fingerprint = None
     has_plan = version.drafted_at or (version.study_uid and not version.inbox_id)
-    start_job(session, version, Stage.PREPROCESSING if has_plan else FETCH if version.retrieval else Stage.INGEST)
+    return start_job(
+        session, version, Stage.PREPROCESSING if has_plan else FETCH if version.retrieval else Stage.INGEST
+    )
 
 
 def retry_study(runtime: Runtime, actor: Actor, study_id: str) -> None:

@@ -12,7 +12,8 @@ from lungscreen_services.gateway.routes.trail import record
 from lungscreen_services.gateway.uploads import content_type, receive_parts
 from lungscreen_services.workflow.inbox import check_size, receive
 
-CANNOT_UNDERSTAND, SET_ASIDE = 0xC000, 0xB000
+CANNOT_UNDERSTAND = 0xC000
+SET_ASIDE = 0xB000
 BODY: dict[str, object] = {"requestBody": {"content": {'multipart/related; type="application/dicom"': {}}}}
 STUDY_UID = {"name": "study_uid", "in": "path", "required": True, "schema": {"type": "string"}}
 router = APIRouter(prefix="/dicomweb", tags=["DICOMweb"])
