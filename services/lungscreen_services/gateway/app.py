@@ -1,20 +1,18 @@
 """The gateway's application."""
 
-import errno
-
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.requests import ClientDisconnect
 
-from lungscreen.errors import InputError, LungscreenError, QuestionError
+from lungscreen.errors import LungscreenError
 from lungscreen.version import VERSION
 from lungscreen_services.gateway.auth.oidc import IdentityProvider
 from lungscreen_services.gateway.auth.rates import RateLimit
 from lungscreen_services.gateway.guards import Guards
 from lungscreen_services.gateway.pages import add_pages
+from lungscreen_services.gateway.problems import Problem, explain
 from lungscreen_services.gateway.routes import (
     accounts,
     batches,
@@ -35,24 +33,10 @@ from lungscreen_services.gateway.routes import (
     who_is_who,
 )
 from lungscreen_services.gateway.validation import FieldError, explain_fields
-from lungscreen_services.platform.context import QueueFullError, Runtime
-from lungscreen_services.workflow.errors import ConflictError, ForbiddenError, NotFoundError
+from lungscreen_services.platform.context import Runtime
 from lungscreen_services.workflow.recalls import write_missing_recalls
 
 FAILED_LOGINS_A_MINUTE = 30
-STATUSES: dict[type, int] = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409}
-
-
-def _explain(request: Request, error: Exception) -> Response:
-    if isinstance(error, QuestionError):
-        question = {"code": error.code, "confirmable": error.confirmable, "nodule": error.nodule}
-        return JSONResponse({"detail": str(error), "question": question}, 422)
-    if isinstance(error, InputError | ClientDisconnect):
-        return JSONResponse({"detail": str(error)}, STATUSES.get(type(error), 422))
-    if isinstance(error, OSError) and error.errno not in (errno.ENOSPC, errno.EDQUOT):
-        raise error
-    cause = "the disk is full" if isinstance(error, OSError) else str(error)
-    return JSONResponse({"detail": cause}, 429 if isinstance(error, QueueFullError) else 503, {"Retry-After": "10"})
 
 
 def create_app(runtime: Runtime) -> FastAPI:
@@ -60,6 +44,7 @@ def create_app(runtime: Runtime) -> FastAPI:
         title="lungscreen",
         version=VERSION,
         redoc_url=None,
+        responses={"4XX": {"model": Problem, "description": "What is wrong, in plain words"}},
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
         # Spans would carry request bodies to wherever the environment's OpenTelemetry settings point.
@@ -73,7 +58,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     for module in (*clinical, choices, deliveries, sessions, accounts, keys, trail, operations):
         app.include_router(module.router)
     for kind in (LungscreenError, ClientDisconnect, OSError):
-        app.add_exception_handler(kind, _explain)
+        app.add_exception_handler(kind, explain)
     for invalid in (RequestValidationError, FieldError):
         app.add_exception_handler(invalid, explain_fields)
     answers = runtime.metrics.requests

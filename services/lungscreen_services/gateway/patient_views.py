@@ -10,15 +10,7 @@ from sqlalchemy.orm import Session, selectinload
 from lungscreen.follow_up.history import is_measured_in
 from lungscreen.records import Lobe, Measurement, NoduleType, Patient, Record, Sizes, Urgency
 from lungscreen.records.words import person_name
-from lungscreen_services.gateway.views import (
-    Listed,
-    OutcomeEntry,
-    Whose,
-    listed,
-    outcome_entry,
-    study_of,
-    whose,
-)
+from lungscreen_services.gateway.views import Listed, OutcomeEntry, Whose, listed, outcome_entry, study_of, whose
 from lungscreen_services.platform.database.patient_schema import (
     ContactKind,
     ContactRow,

@@ -19,7 +19,9 @@ DATA_TYPES = {"tensor(uint8)": "TYPE_UINT8", "tensor(float)": "TYPE_FP32"}
 NOT_SUPPORTED = ("batch_input", "batch_output", "cc_model_filenames", "model_operations", "sequence_batching")
 
 # The values that each parameter takes.
-INTEGER, BOOLEAN, TEXT = r"-?\d+", r"(?i)true|false|on|off|1|0", r".*"
+INTEGER = r"-?\d+"
+BOOLEAN = r"(?i)true|false|on|off|1|0"
+TEXT = r".*"
 MODEL_PARAMETERS = {
     "execution_mode": "[01]",
     "cudnn_conv_algo_search": "[012]",

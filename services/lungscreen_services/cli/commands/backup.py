@@ -3,10 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from lungscreen_services.cli.arguments import (
-    Handler,
-    add_data,
-)
+from lungscreen_services.cli.arguments import Handler, add_data
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -2,10 +2,7 @@
 
 from argparse import ArgumentParser
 
-from lungscreen_services.cli.arguments import (
-    Handler,
-    add_client,
-)
+from lungscreen_services.cli.arguments import Handler, add_client
 
 
 def add_arguments(parser: ArgumentParser) -> None:

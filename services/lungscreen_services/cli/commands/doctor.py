@@ -3,9 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from lungscreen_services.cli.arguments import (
-    Handler,
-)
+from lungscreen_services.cli.arguments import Handler
 
 
 def add_arguments(parser: ArgumentParser) -> None:

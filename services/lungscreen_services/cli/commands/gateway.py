@@ -2,11 +2,7 @@
 
 from argparse import ArgumentParser
 
-from lungscreen_services.cli.arguments import (
-    Handler,
-    add_data,
-    add_port,
-)
+from lungscreen_services.cli.arguments import Handler, add_data, add_port
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -2,11 +2,7 @@
 
 from argparse import ArgumentParser
 
-from lungscreen_services.cli.arguments import (
-    Handler,
-    add_data,
-    count,
-)
+from lungscreen_services.cli.arguments import Handler, add_data, count
 
 
 def _days(text: str) -> int:

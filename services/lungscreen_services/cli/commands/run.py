@@ -4,10 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
 from lungscreen.reporting.exports import FORMATS
-from lungscreen_services.cli.arguments import (
-    Handler,
-    add_studies,
-)
+from lungscreen_services.cli.arguments import Handler, add_studies
 
 
 def _formats(text: str) -> list[str]:

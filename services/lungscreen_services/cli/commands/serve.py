@@ -2,12 +2,7 @@
 
 from argparse import ArgumentParser
 
-from lungscreen_services.cli.arguments import (
-    Handler,
-    add_data,
-    add_port,
-    count,
-)
+from lungscreen_services.cli.arguments import Handler, add_data, add_port, count
 
 
 def add_arguments(parser: ArgumentParser) -> None:

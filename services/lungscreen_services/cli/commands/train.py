@@ -3,11 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from lungscreen_services.cli.arguments import (
-    Handler,
-    add_training_data,
-    count,
-)
+from lungscreen_services.cli.arguments import Handler, add_training_data, count
 
 
 def add_arguments(parser: ArgumentParser) -> None:

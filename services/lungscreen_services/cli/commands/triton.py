@@ -2,10 +2,7 @@
 
 from argparse import ArgumentParser
 
-from lungscreen_services.cli.arguments import (
-    Handler,
-    port,
-)
+from lungscreen_services.cli.arguments import Handler, port
 
 
 def add_arguments(parser: ArgumentParser) -> None:
