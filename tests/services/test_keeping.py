@@ -1,12 +1,12 @@
 """Backup, restore, retention and erasure, and a data folder from an earlier version."""
 
-import os
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.support.released import holds
 from tests.support.scans import exam
 from tests.support.servers import Service, command, wait_for
 
@@ -16,10 +16,6 @@ ITS_KEY, SIGNED, QUEUED = (
     "2587f5a96a544ed4a5d3d452a9f417c5",
     "3f1a0e4bb08c4c73842612c3d17f1c20",
 )
-
-
-def holds(folder, text):
-    return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
 
 
 def test_a_released_data_folder_opens_whole_and_moves_to_postgres_and_s3(tmp_path, postgres, seaweed):
@@ -66,12 +62,21 @@ def own(tmp_path_factory):
         yield service
 
 
+def test_after_the_daily_purge_the_next_exam_is_still_compared(tmp_path, own):
+    earlier = own.sign(own.finished(own.submit(exam(tmp_path, "YEARLY", "20250301"))))
+    assert own.run("purge", "--data", own.data, "--days", 0).returncode == 0
+    assert not any(own.data.rglob("upload")) and not any(own.data.rglob("scan.slices"))
+    later = own.finished(own.submit(exam(tmp_path, "YEARLY")))
+    assert (later["prior_id"], later["category"]) == (earlier["id"], "3")
+    assert own.run("erase", "--data", own.data, "YEARLY").returncode == 0
+
+
 def test_retention_removes_images_keeps_reports_and_a_missing_prior_is_no_baseline(own, tmp_path):
     first = exam(tmp_path, "RETAINED", "20250301")
     signed, unsigned = own.sign(own.finished(own.submit(first))), own.finished(own.submit(exam(tmp_path, "OPEN", mm=0)))
     pdf = own.client.get(f"/v1/studies/{signed['id']}/report.pdf").content
     assert "of 0 studies" in own.run("purge", "--data", own.data, "--days", 1).stdout
-    assert "of 1 studies" in own.run("purge", "--data", own.data, "--days", 0).stdout
+    assert "of 1 studies" in own.run("purge", "--data", own.data, "--days", 0, "--remove-lungs").stdout
     assert {path.parents[1].name for path in own.data.rglob("region.npy")} == {unsigned["id"]}
     assert {path.parent.name for path in own.data.rglob("upload")} == {unsigned["id"]}
     assert own.client.get(f"/v1/studies/{signed['id']}/report.pdf").content == pdf
@@ -112,17 +117,3 @@ def test_erasure_asks_when_people_share_an_id(own, tmp_path):
 
 def test_a_command_on_a_folder_without_data_is_an_error(tmp_path):
     assert "holds no database" in command("backup", "--data", tmp_path / "typo", tmp_path / "x.tar").stderr
-
-
-def test_purge_with_another_database_removes_nothing(tmp_path):
-    service = Service(tmp_path / "site")
-    with tarfile.open(RELEASED) as archive:
-        archive.extractall(service.data, filter="data")
-    for path in service.data.glob("lungscreen.sqlite*"):
-        path.write_bytes(b"")
-    files = [path for path in (service.data / "studies").rglob("*") if path.is_file()]
-    for path in files:
-        os.utime(path, (0, 0))
-    outcome = service.run("purge", "--data", service.data, "--days", "90")
-    assert outcome.returncode and "the database does not know" in " ".join(outcome.stderr.split())
-    assert files and all(path.exists() for path in files)

@@ -57,3 +57,12 @@ def runtime_of(data, **settings):
 def gateway_of(runtime, key=None):
     write_missing_recalls(runtime)
     return TestClient(create_app(runtime), headers={"Authorization": f"Bearer {key}"} if key else {})
+
+
+def holds(folder, text):
+    return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+def folder_of(data, name):
+    study_id = recorded()["studies"][name]
+    return data / "studies" / study_id[:2] / study_id

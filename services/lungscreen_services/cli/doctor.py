@@ -26,9 +26,12 @@ from lungscreen_services.platform.config.settings import Settings, load_settings
 from lungscreen_services.platform.config.site import Amqp, DicomwebPeer, DimsePeer, Site, TcpPeer, WebPeer, load_site
 from lungscreen_services.platform.connectors.amqp import open_channel
 from lungscreen_services.platform.connectors.archives import open_archive
-from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.context import Runtime, open_database
+from lungscreen_services.platform.database.installation import paired_identity
 from lungscreen_services.platform.observability.logs import configure_logging
 from lungscreen_services.platform.queue.queues import Queues
+from lungscreen_services.platform.storage.pairing import check_identity
+from lungscreen_services.platform.storage.places import open_store
 
 BALL_MM = 10.0
 # What is checked, the check, which may return a remark, and how to mend it.
@@ -73,13 +76,19 @@ def _redis(settings: Settings) -> str:
     return "" if alive["ingest"] else "no ingest worker is taking work"
 
 
-def _store(runtime: Runtime) -> None:
-    runtime.store.check()
-    runtime.store.write("doctor", b"written")
-    is_same = runtime.store.read("doctor") == b"written"
-    runtime.store.delete("doctor")
+def _store(runtime: Runtime) -> str:
+    """Without migrating the database, or pairing the two."""
+    store = open_store(runtime.data, runtime.settings)
+    with open_database(runtime.data, runtime.settings).read() as session:
+        identity = paired_identity(session)
+    if identity:
+        check_identity(store, identity)
+    store.write("doctor", b"written")
+    is_same = store.read("doctor") == b"written"
+    store.delete("doctor")
     if not is_same:
         raise SetupError("a file reads back changed")
+    return "" if identity else "the service's next start checks that it fits the database"
 
 
 def _disk(runtime: Runtime) -> str:
@@ -95,10 +104,13 @@ def _privacy(runtime: Runtime) -> None:
 def _listens(peer: TcpPeer | WebPeer) -> str:
     if isinstance(peer, WebPeer):
         url = urlsplit(peer.url)
-        host, tls = str(url.hostname), peer.tls if url.scheme == "https" else None
+        host = str(url.hostname)
+        tls = peer.tls if url.scheme == "https" else None
         port = url.port or (443 if tls else 80)
     else:
-        host, port, tls = peer.host, peer.port, peer.tls
+        host = peer.host
+        port = peer.port
+        tls = peer.tls
     with socket.create_connection((host, port), 5) as connection:
         if tls:
             tls.context().wrap_socket(connection, server_hostname=host).close()
@@ -144,7 +156,7 @@ def _checks(arguments: Namespace) -> Iterator[Check]:
     if arguments.data:
         runtime = Runtime(arguments.data, settings)
         yield "Database", runtime.check_database, "Start PostgreSQL, or correct LUNGSCREEN_DATABASE_URL."
-        yield "Store", partial(_store, runtime), "Create the bucket or correct LUNGSCREEN_S3_*; let this user write."
+        yield "Store", partial(_store, runtime), "Let this user write to it; docs/runbook.md has more."
         yield "Disk", partial(_disk, runtime), "Free some space, or run `lungscreen purge`."
         yield "Privacy", partial(_privacy, runtime), f"Run `chmod -R go= {runtime.data}`."
 

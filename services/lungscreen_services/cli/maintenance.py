@@ -1,5 +1,6 @@
 """`lungscreen backup`, `restore`, `purge` and `erase`."""
 
+import math
 import os
 import pwd
 from argparse import Namespace
@@ -10,7 +11,7 @@ from lungscreen_services.platform.config.settings import load_settings
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.observability.logs import configure_logging
 from lungscreen_services.workflow import backup as backups
-from lungscreen_services.workflow import erasure, retention
+from lungscreen_services.workflow import erasure, restoring, retention
 
 
 def _operator() -> str:
@@ -37,14 +38,19 @@ def backup(arguments: Namespace) -> None:
 
 
 def restore(arguments: Namespace) -> None:
-    say(f"Restored the database and {backups.restore(_runtime(arguments, False), _operator(), arguments.file):,} files")
+    count = restoring.restore(_runtime(arguments, must_exist=False), _operator(), arguments.file)
+    say(f"Restored the database and {count:,} files")
 
 
 def purge(arguments: Namespace) -> None:
-    count = retention.purge(_runtime(arguments), _operator(), arguments.days, arguments.keep_lungs)
+    kept = retention.KeptLungs.FOR_COMPARISON
+    if arguments.keep_lungs or arguments.remove_lungs:
+        kept = retention.KeptLungs.ALL if arguments.keep_lungs else retention.KeptLungs.NONE
+    count = retention.purge(_runtime(arguments), _operator(), arguments.days, kept)
     say(f"Removed the images of {count:,} studies")
 
 
 def erase(arguments: Namespace) -> None:
-    count = erasure.erase_patient(_runtime(arguments), _operator(), arguments.patient_id, arguments.only)
+    request = erasure.ErasureRequest(hospital_id=arguments.patient_id, only=arguments.only)
+    count = erasure.erase_patient(_runtime(arguments), _operator(), request, math.inf)
     say(f"Erased the patient, with {count:,} studies. Backups and other systems keep their copies.")

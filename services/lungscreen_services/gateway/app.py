@@ -19,6 +19,7 @@ from lungscreen_services.gateway.routes import (
     choices,
     deliveries,
     downloads,
+    erasures,
     exports,
     images,
     keys,
@@ -55,7 +56,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.login_limit = RateLimit(FAILED_LOGINS_A_MINUTE, "failed log-ins")
     app.state.identity_provider = IdentityProvider(runtime.settings) if runtime.settings.oidc_issuer else None
     clinical = (studies, downloads, batches, stow, reading, images, patients, who_is_who, programme, exports)
-    for module in (*clinical, choices, deliveries, sessions, accounts, keys, trail, operations):
+    for module in (*clinical, choices, deliveries, erasures, sessions, accounts, keys, trail, operations):
         app.include_router(module.router)
     for kind in (LungscreenError, ClientDisconnect, OSError):
         app.add_exception_handler(kind, explain)

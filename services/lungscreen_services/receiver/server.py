@@ -4,6 +4,8 @@ import logging
 import tempfile
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, cast
 
 from pydicom import uid
@@ -16,7 +18,13 @@ from lungscreen_services.platform.queue.queues import ALIVE_SECONDS
 from lungscreen_services.receiver.listener import Listener
 from lungscreen_services.workflow.inbox import check_size, receive
 
-SUCCESS, SET_ASIDE, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xB000, 0xA700, 0xC000
+SUCCESS = 0x0000
+STATUSES = {
+    "quarantined": 0xB000,  # a warning: stored, and set aside
+    "refused": 0xC000,  # cannot understand
+    "deferred": 0xA700,  # out of resources: send it again later
+}
+ABANDONED_SECONDS = 300  # well past the time after which a silent association is aborted
 MAX_ASSOCIATIONS = 32
 # Lossless first, so that no sender degrades an image for our sake.
 PREFERRED = (
@@ -28,7 +36,8 @@ log = logging.getLogger(__name__)
 
 
 def _on_request(event: Any, runtime: Runtime) -> None:
-    association, receiver = event.assoc, runtime.site.receiver
+    association = event.assoc
+    receiver = runtime.site.receiver
     request = association.requestor.primitive
     try:
         is_allowed = receiver and receiver.allows(request.calling_ae_title, association.requestor.address)
@@ -54,16 +63,32 @@ def _on_store(event: Any, runtime: Runtime) -> int:
         log.warning("an instance cannot be stored now", exc_info=True)
         outcome = "deferred"
     runtime.metrics.instances.labels(outcome).inc()
-    return {"quarantined": SET_ASIDE, "refused": CANNOT_UNDERSTAND, "deferred": OUT_OF_RESOURCES}.get(outcome, SUCCESS)
+    return STATUSES.get(outcome, SUCCESS)
 
 
-def _serve(runtime: Runtime, listener: Listener) -> None:
+def _on_close(event: Any) -> None:
+    """pynetdicom keeps the spool file of a transfer that broke off, and with it a patient's name."""
+    if file := getattr(event.assoc.dimse.message, "_data_set_file", None):
+        file.close()
+        Path(file.name).unlink(missing_ok=True)
+
+
+def _clear_spool(spool: Path) -> None:
+    """Of what came whole and never reached the handler."""
+    for path in spool.glob("*.dcm"):
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                path.unlink()
+
+
+def _serve(runtime: Runtime, listener: Listener, spool: Path) -> None:
     """Alive means that connections are being accepted."""
     accepting = threading.Thread(target=listener.serve_forever, daemon=True)
     accepting.start()
     while accepting.is_alive():
         if time.monotonic() - listener.polled_at < ALIVE_SECONDS / 5:
             runtime.queues.mark_alive("receiver")
+        _clear_spool(spool)
         time.sleep(ALIVE_SECONDS / 5)
     raise SetupError("the receiver has stopped accepting connections")
 
@@ -75,10 +100,13 @@ def run(runtime: Runtime) -> None:
     _config.UNRESTRICTED_STORAGE_SERVICE = _config.STORE_RECV_CHUNKED_DATASET = True
     entity = AE(runtime.site.ae_title)
     entity.add_supported_context(VERIFICATION)
-    entity.require_called_aet, entity.maximum_associations, entity.maximum_pdu_size = True, MAX_ASSOCIATIONS, 2**20
+    entity.require_called_aet = True
+    entity.maximum_associations = MAX_ASSOCIATIONS
+    entity.maximum_pdu_size = 2**20
     entity.require_calling_aet = [caller.partition("@")[0] for caller in receiver.callers]
     handlers = [
         (evt.EVT_CONN_OPEN, without_delay),
+        (evt.EVT_CONN_CLOSE, _on_close),
         (evt.EVT_REQUESTED, _on_request, [runtime]),
         (evt.EVT_C_STORE, _on_store, [runtime]),
     ]
@@ -87,4 +115,4 @@ def run(runtime: Runtime) -> None:
         context = receiver.tls and receiver.tls.context(as_server=True)
         address = receiver.host, receiver.port
         listener = entity.make_server(address, ssl_context=context, evt_handlers=handlers, server_class=Listener)  # type: ignore[arg-type]
-        _serve(runtime, cast(Listener, listener))
+        _serve(runtime, cast(Listener, listener), spool)

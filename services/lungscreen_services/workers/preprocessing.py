@@ -33,8 +33,9 @@ def _load(runtime: Runtime, version: VersionRow) -> tuple[Study, Chest, str]:
 
 
 def _as_copy(runtime: Runtime, original: VersionRow, chest: Chest, mark: str) -> Commit:
-    if restores := original.lungs_removed:
-        StudyFiles(runtime, original).save_images(chest, Region.of(chest))
+    restores = original.lungs_removed
+    if original.upload_removed:
+        StudyFiles(runtime, original).save_images(chest, Region.of(chest) if restores else None)
 
     def write(session: Session, version: VersionRow, job: JobRow) -> None:
         if still := original_of(session, version, mark):

@@ -1,126 +1,106 @@
-"""The database and the store as one tar file, which restores onto any kind of either."""
+"""The database and the store as one tar file: a manifest, the tables, the files, and a count of them."""
 
+import hashlib
 import io
 import itertools
 import json
-import re
-import shutil
+import math
 import tarfile
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from sqlalchemy import Date, Integer, MetaData, Table, func, inspect, select, text
+from sqlalchemy import MetaData, Table, select, text
 from sqlalchemy.orm import Session
 
-from lungscreen.errors import InputError
 from lungscreen.files import replacing
-from lungscreen_services.platform.context import Runtime, open_database
-from lungscreen_services.platform.database import access_schema  # noqa: F401
-from lungscreen_services.platform.database.engine import Database
-from lungscreen_services.platform.database.schema import Base
+from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.installation import Installation
+from lungscreen_services.platform.database.maintenance_lock import maintenance_lock
 from lungscreen_services.platform.observability.audit import audit
+from lungscreen_services.platform.storage.store import Store, files_in
+from lungscreen_services.workflow.inventory import check_whole, needed_files
 
-MANIFEST, END = "backup.json", "end"
+FORMAT = 2  # format 1 has no checksums, no count of table members, and no installation
+MANIFEST = "backup.json"
+TABLES = "tables"
+FILES = "files"
+END = "end"
+CHECKSUM = "comment"  # the pax header that holds a member's SHA-256; every tar passes over this one in silence
 ROWS_A_MEMBER = 200
-KEY = re.compile(r"[0-9a-f]{2}/[0-9a-f]{32}(/(?!\.\.?(/|$))[^/\0]+)+")
 
 
-def _add(archive: tarfile.TarFile, name: str, stream: IO[bytes], size: int) -> None:
+def tables_of(session: Session) -> dict[str, Table]:
+    """As they are, whatever the revision, and each after those that it refers to. A restore makes its own identity."""
+    metadata = MetaData()
+    metadata.reflect(session.connection())
+    own = ("alembic_version", Installation.__tablename__)
+    return {table.name: table for table in metadata.sorted_tables if table.name not in own}
+
+
+def revision_of(session: Session) -> str:
+    return session.execute(text("SELECT version_num FROM alembic_version")).scalar_one()
+
+
+def _add(archive: tarfile.TarFile, name: str, stream: IO[bytes]) -> None:
     entry = tarfile.TarInfo(name)
-    entry.size, entry.mode = size, 0o600
+    entry.pax_headers = {CHECKSUM: hashlib.file_digest(stream, "sha256").hexdigest()}  # type: ignore[call-overload]
+    entry.size = stream.seek(0, io.SEEK_END)
+    entry.mode = 0o600
+    stream.seek(0)
     archive.addfile(entry, stream)
 
 
 def _add_json(archive: tarfile.TarFile, name: str, value: object) -> None:
-    data = json.dumps(value, default=date.isoformat).encode()
-    _add(archive, name, io.BytesIO(data), len(data))
+    _add(archive, name, io.BytesIO(json.dumps(value, default=date.isoformat).encode()))
+
+
+def _add_tables(archive: tarfile.TarFile, session: Session) -> int:
+    """Returns the number of members."""
+    count = 0
+    for table in tables_of(session).values():
+        rows = session.execute(select(table).execution_options(yield_per=ROWS_A_MEMBER)).mappings()
+        for number, chunk in enumerate(rows.partitions()):
+            _add_json(archive, f"{TABLES}/{table.name}/{number}.json", list(map(dict, chunk)))
+            count += 1
+    return count
+
+
+def _stored_files(store: Store) -> Iterator[tuple[str, IO[bytes]]]:
+    for prefix, _ in itertools.groupby(store.study_keys(), lambda key: "/".join(key.split("/")[:2])):
+        with store.reading(prefix) as folder:
+            for name, path in files_in(folder).items():
+                try:
+                    file = path.open("rb")
+                except FileNotFoundError:  # a worker has withdrawn what it never recorded
+                    continue
+                with file:
+                    yield f"{prefix}/{name}", file
 
 
 def back_up(runtime: Runtime, actor: str, target: Path) -> int:
-    """While the service runs. Files are stored before the rows that name them, so rows are read first."""
+    """While the service runs; returns the number of files. Files are stored before their rows, so rows are read first.
+
+    If the store has lost files, the backup of all the rest is kept, and SetupError names their studies.
+    """
+    runtime.store.check()
     with runtime.database.write() as session:
         audit(session, actor, "export", detail="backup")
-    count = 0
-    with replacing(target, durable=True) as stream, tarfile.open(fileobj=stream, mode="w|") as archive:
+    keys = []
+    with (
+        maintenance_lock(runtime.database, math.inf),
+        replacing(target, durable=True) as stream,
+        tarfile.open(fileobj=stream, mode="w|") as archive,
+    ):
         with runtime.database.read() as session:
-            revision = session.scalar(text("SELECT version_num FROM alembic_version"))
-            _add_json(archive, MANIFEST, {"format": 1, "revision": revision})
-            for table in (table for table in Base.metadata.sorted_tables if table.name != "installation"):
-                rows = session.execute(select(table).execution_options(yield_per=ROWS_A_MEMBER)).mappings()
-                for number, chunk in enumerate(rows.partitions()):
-                    _add_json(archive, f"tables/{table.name}/{number}.json", list(map(dict, chunk)))
-        for prefix, _ in itertools.groupby(runtime.store.study_keys(), lambda key: "/".join(key.split("/")[:2])):
-            with runtime.store.reading(prefix) as folder:
-                for name, file in _open_each(folder):
-                    _add(archive, f"files/{prefix}/{name}", file, file.seek(0, 2) - file.seek(0))
-                    count += 1
-        _add_json(archive, END, {"files": count})
-    return count
-
-
-def _open_each(folder: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    for path in folder.rglob("*"):
-        try:
-            file = path.open("rb")
-        except (FileNotFoundError, IsADirectoryError):  # erased or purged meanwhile
-            continue
-        with file:
-            yield path.relative_to(folder).as_posix(), file
-
-
-def _insert(session: Session, table: Table, rows: list[dict[str, Any]]) -> None:
-    for column in (column for column in table.columns if isinstance(column.type, Date)):
-        for row in rows:
-            row[column.name] = row[column.name] and date.fromisoformat(row[column.name])
-    session.execute(table.insert(), rows)
-    if session.get_bind().dialect.name == "postgresql" and "id" in table.c and isinstance(table.c.id.type, Integer):
-        highest = select(func.max(table.c.id)).scalar_subquery()
-        session.execute(select(func.setval(func.pg_get_serial_sequence(table.name, "id"), highest)))
-
-
-def _tables_at(database: Database, revision: str) -> MetaData:
-    """The schema as it was when the backup was made, and empty."""
-    tables = MetaData()
-    with database.read() as session:
-        names = set(inspect(session.connection()).get_table_names()) & set(Base.metadata.tables) - {"installation"}
-        if any(session.scalar(select(text("1")).select_from(Base.metadata.tables[name]).limit(1)) for name in names):
-            raise InputError("the database already holds data: restore into a new one")
-    database.migrate(revision)
-    tables.reflect(database.engine)
-    return tables
-
-
-def restore(runtime: Runtime, actor: str, source: Path) -> int:
-    """All of the rows or none, so a restore that fails can be run again."""
-    database, count = open_database(runtime.data, runtime.settings), 0
-    try:
-        with tarfile.open(source, "r|*") as archive:
-            members = ((entry.name, archive.extractfile(entry)) for entry in archive)
-            name, stream = next(members, ("", None))
-            if name != MANIFEST or not stream:
-                raise InputError(f"{source} is not a lungscreen backup")
-            tables = _tables_at(database, json.load(stream)["revision"]).tables
-            runtime.store.check()
-            with database.exclusive() as session:
-                if database.file is None:  # the files may take hours
-                    session.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
-                for name, stream in members:
-                    kind, _, key = name.partition("/")
-                    if stream and kind == "tables":
-                        _insert(session, tables[key.partition("/")[0]], json.load(stream))
-                    elif stream and kind == "files" and KEY.fullmatch(key):
-                        prefix, _, own = key.rpartition("/")
-                        with runtime.store.writing(prefix) as folder, (folder / own).open("wb") as file:
-                            shutil.copyfileobj(stream, file)
-                        count += 1
-                    elif name != END:
-                        raise InputError(f"{source} holds something that no backup does")
-                if name != END:
-                    raise InputError(f"{source} is cut short")
-    except (tarfile.TarError, EOFError, KeyError, ValueError) as error:
-        raise InputError(f"{source} is damaged or cut short") from error
-    with runtime.database.write() as session:
-        audit(session, actor, "restore")
-    return count
+            identity = session.scalar(select(Installation.id))
+            _add_json(archive, MANIFEST, {"format": FORMAT, "revision": revision_of(session), "installation": identity})
+            tables = _add_tables(archive, session)
+            needed = needed_files(session)
+        for key, file in _stored_files(runtime.store):
+            _add(archive, f"{FILES}/{key}", file)
+            keys.append(key)
+        _add_json(archive, END, {TABLES: tables, FILES: len(keys)})
+    check_whole(needed, keys, f"{target} has been written, but the store has lost")
+    return len(keys)

@@ -1,21 +1,15 @@
-"""Removing one patient."""
+"""Removing one patient. The rows go after the files, so that an erasure which is cut short can be run again."""
 
-import shutil
-import zipfile
-import zlib
-from collections.abc import Collection
-from contextlib import suppress
-from pathlib import Path
-from typing import IO
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from lungscreen.errors import InputError
-from lungscreen.imaging.dicom.description import describe_exam
-from lungscreen.imaging.dicom.headers import MAGIC_BYTES, PARSE_ERRORS, looks_like_dicom, read_header
-from lungscreen.imaging.volume_files import volume_stem
+from lungscreen.records import Patient
 from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.maintenance_lock import maintenance_lock
 from lungscreen_services.platform.database.patient_schema import (
     ContactRow,
     DecisionRow,
@@ -35,150 +29,230 @@ from lungscreen_services.platform.database.study_schema import (
     VersionState,
 )
 from lungscreen_services.platform.observability.audit import audit
-from lungscreen_services.platform.storage.store import files_in, study_key
+from lungscreen_services.platform.storage.store import study_key
+from lungscreen_services.workflow.erased_files import ErasedPerson, holds_files_of, remove_from_upload
 from lungscreen_services.workflow.identity import regroup
 from lungscreen_services.workflow.locks import locked, patient_lock
-from lungscreen_services.workflow.patients import PatientFile
+from lungscreen_services.workflow.outbox import exam_key
+from lungscreen_services.workflow.patients import find_patient, identity_of
 from lungscreen_services.workflow.reconciling import reconcile
 from lungscreen_services.workflow.studies import finish
-from lungscreen_services.workflow.study_files import GIVEN, UPLOAD, StudyFiles
+from lungscreen_services.workflow.study_files import GIVEN, UPLOAD
 
-Place = tuple[Path, int | None]  # a file, and a member of it
-
-
-def _studies_of(session: Session, patient_id: str, only: Collection[str]) -> list[VersionRow]:
-    rows = list(session.scalars(select(VersionRow).filter_by(hospital_id=patient_id)))
-    if only:
-        if set(only) - {row.id for row in rows}:
-            raise InputError("a study that is named is not one of this patient ID's")
-        uids = {row.study_uid for row in rows if row.id in only} - {None}
-        return [
-            row for row in rows if row.id in only or {row.study_uid, row.retrieval and row.retrieval.prior_for} & uids
-        ]
-    people = {row.id: row.exam.patient.root_id for row in rows if row.exam}
-    if len(set(people.values())) > 1:
-        raise InputError(f"people who differ share this ID: name the studies to erase, of {', '.join(people)}")
-    return rows
+UNREAD = (VersionState.REFUSED, VersionState.FAILED, VersionState.CANCELLED)
 
 
-def _may_stay(stream: IO[bytes], name: str, patient_id: str) -> bool:
-    """Only what is plainly another patient's image: an index or a stray file may name anyone."""
-    if (stem := volume_stem(Path(name).name)) is not None:
-        return stem != patient_id
-    try:
-        header, pixels = read_header(stream) if looks_like_dicom(stream.read(MAGIC_BYTES)) else (None, None)
-    except (InputError, *PARSE_ERRORS):
-        return False
-    return bool(header and pixels and describe_exam(header)[0].id != patient_id)
+@dataclass(frozen=True)
+class ErasureRequest:
+    """By our own id of the patient, or by the hospital's. `only` names studies, where several people share that."""
+
+    patient_ref: str | None = None
+    hospital_id: str | None = None
+    only: Collection[str] = ()
 
 
-def _copy_without(source: Path, target: Path, patient_id: str, kept: Collection[Place]) -> None:
-    """What goes leaves an empty member, since others' plans count members by place. Folders' names go too."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
-        for place, entry in enumerate(old.infolist()):
-            with old.open(entry) as stream:
-                if (source, place) not in kept and not _may_stay(stream, entry.filename, patient_id):
-                    new.writestr(f"{place}/", b"")
-                    continue
-                stream.seek(0)
-                name = f"{place}/{Path(entry.filename).name}" if volume_stem(entry.filename) else str(place)
-                with new.open(name, "w", force_zip64=True) as member:
-                    shutil.copyfileobj(stream, member)
+@dataclass(frozen=True)
+class _Extent:
+    """All that is to go."""
+
+    person: ErasedPerson
+    patients: list[PatientRow]
+    versions: list[VersionRow]
+    inboxes: set[str]
+
+    @property
+    def study_ids(self) -> set[str]:
+        return {version.id for version in self.versions}
+
+    @property
+    def patient_ids(self) -> set[str]:
+        return {patient.id for patient in self.patients}
 
 
-def _volume_files(runtime: Runtime, rows: Collection[VersionRow], upload: Path) -> set[Place]:
-    """Only a study's plan says whose a data file is."""
-    places = set()
-    for row in rows:
-        with suppress(FileNotFoundError):  # a study that ingest refused has none
-            plan = StudyFiles(runtime, row).plan(upload)
-            places |= {(file.path, file.member) for file in (plan.volume_file, plan.data_file) if file}
-    return places
+def _under(session: Session, hospital_ids: Collection[str | None]) -> list[VersionRow]:
+    return list(session.scalars(select(VersionRow).where(VersionRow.hospital_id.in_(hospital_ids))))
 
 
-def _remove_from_upload(runtime: Runtime, upload_id: str, patient_id: str, remaining: Collection[VersionRow]) -> None:
-    store, prefix = runtime.store, study_key(upload_id, UPLOAD)
-    with store.reading(prefix) as folder, store.writing(prefix) as rewritten:
-        kept = _volume_files(runtime, remaining, folder)
-        for name, path in files_in(folder).items():
-            with path.open("rb") as stream:
-                if (path, None) in kept or _may_stay(stream, name, patient_id):
-                    continue
-            try:
-                _copy_without(path, rewritten / name, patient_id, kept)
-            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):  # no zip, or none that anyone can use
-                (rewritten / name).unlink(missing_ok=True)
-                store.delete(f"{prefix}/{name}")
+def _exams_of(session: Session, patients: Collection[PatientRow]) -> list[ExamRow]:
+    return list(session.scalars(select(ExamRow).where(ExamRow.patient_id.in_([each.id for each in patients]))))
 
 
-def _remove_files(runtime: Runtime, rows: list[VersionRow], patient_id: str) -> None:
-    store, ids = runtime.store, [row.id for row in rows]
-    with runtime.database.read() as session:
-        sharing = select(VersionRow).where(
-            VersionRow.upload_id.in_({row.upload_id for row in rows}), VersionRow.id.not_in(ids)
+def _whole_patient(session: Session, request: ErasureRequest) -> list[PatientRow]:
+    """With all the identities that have been merged into them."""
+    if request.patient_ref:
+        return list(find_patient(session, request.patient_ref).members.values())
+    roots = set(session.scalars(select(PatientRow.root_id).filter_by(hospital_id=request.hospital_id)))
+    if len(roots) > 1:
+        ids = ", ".join(version.id for version in _under(session, [request.hospital_id]) if version.drafted_at)
+        raise InputError(f"people who differ share this ID: name the studies to erase, of {ids}")
+    return list(session.scalars(select(PatientRow).where(PatientRow.root_id.in_(roots))))
+
+
+def _named(session: Session, request: ErasureRequest) -> tuple[list[PatientRow], list[VersionRow]]:
+    """The studies of `only`, and the identities that have no other exam."""
+    named = [version for version in _under(session, [request.hospital_id]) if version.id in request.only]
+    if len(named) < len(set(request.only)):
+        raise InputError("a study that is named is not one of this patient ID's")
+    exam_ids = {version.exam_id for version in named}
+    patients = {version.exam.patient for version in named if version.exam}
+    return [each for each in patients if {exam.id for exam in _exams_of(session, [each])} <= exam_ids], named
+
+
+def _extent(session: Session, request: ErasureRequest) -> _Extent:
+    patients, named = _named(session, request) if request.only else (_whole_patient(session, request), [])
+    hospital_ids = {each for each in (request.hospital_id, *(patient.hospital_id for patient in patients)) if each}
+    namesakes = select(PatientRow.hospital_id).where(PatientRow.hospital_id.in_(hospital_ids))
+    shared = session.scalars(namesakes.where(PatientRow.id.not_in([patient.id for patient in patients])))
+    own_ids = frozenset(() if request.only else hospital_ids.difference(shared))
+    exam_ids = [exam.id for exam in _exams_of(session, patients)]
+    versions = {*named, *session.scalars(select(VersionRow).where(VersionRow.exam_id.in_(exam_ids)))}
+    exams = frozenset((version.hospital_id, version.study_uid) for version in versions if version.study_uid)
+    candidates = _under(session, hospital_ids)
+    others_exams = frozenset((version.hospital_id, version.study_uid) for version in candidates if version.exam) - exams
+    identities = tuple(identity_of(patient) for patient in patients if patient.hospital_id)
+    person = ErasedPerson(own_ids, identities, exams, others_exams)
+
+    def is_theirs(version: VersionRow) -> bool:
+        if version.retrieval and version.retrieval.prior_for and not version.exam:
+            return version.hospital_id in own_ids or (version.hospital_id, version.retrieval.prior_for) in exams
+        return person.owns(
+            Patient.model_validate_json(version.as_sent).changed(id=version.hospital_id), version.study_uid
         )
+
+    versions.update(filter(is_theirs, candidates))
+    # A draft that was set aside for one of theirs holds their images under a wrong ID.
+    set_aside = select(VersionRow).where(VersionRow.superseded_by.in_([version.id for version in versions]))
+    versions.update(session.scalars(set_aside.filter_by(signed_at=None)))
+    versions.update(session.scalars(select(VersionRow).where(VersionRow.same_as.in_([each.id for each in versions]))))
+    inboxes = {version.inbox_id for version in versions if version.inbox_id}
+    inboxes.update(exam_key(study_uid, hospital_id) for hospital_id, study_uid in exams if study_uid)
+    inboxes.update(session.scalars(select(Arrival.inbox_id).where(Arrival.patient_id.in_(own_ids))))
+    in_use = select(VersionRow.inbox_id).where(VersionRow.id.not_in([version.id for version in versions]))
+    inboxes.difference_update(session.scalars(in_use.where(VersionRow.inbox_id.in_(inboxes))))
+    return _Extent(person, patients, list(versions), inboxes)
+
+
+def _has_facts(session: Session, extent: _Extent) -> bool:
+    return bool(session.scalar(select(FactRow.id).where(FactRow.hospital_id.in_(extent.person.own_ids)).limit(1)))
+
+
+def _unread_uploads(runtime: Runtime, person: ErasedPerson) -> set[str]:
+    """Those that hold the person's files, among the uploads that ended without being filed under any patient."""
+    unfiled = select(VersionRow.upload_id).filter_by(hospital_id=None, inbox_id=None, upload_removed=False)
+    with runtime.database.read() as session:
+        upload_ids = set(session.scalars(unfiled.where(VersionRow.state.in_(UNREAD))))
+    return {upload_id for upload_id in upload_ids if holds_files_of(runtime, upload_id, person)}
+
+
+def _remove_files(runtime: Runtime, extent: _Extent, upload_ids: Collection[str]) -> None:
+    store = runtime.store
+    sharing = select(VersionRow).where(VersionRow.upload_id.in_(upload_ids), VersionRow.id.not_in(extent.study_ids))
+    with runtime.database.read() as session:
         others = session.scalars(sharing).all()
-    for upload_id in {row.upload_id for row in rows}:
+    for upload_id in upload_ids:
         if remaining := [other for other in others if other.upload_id == upload_id]:
-            _remove_from_upload(runtime, upload_id, patient_id, remaining)
+            remove_from_upload(runtime, upload_id, extent.person, remaining)
         else:
-            store.delete(study_key(upload_id, UPLOAD))
+            store.delete(study_key(upload_id))
         if not any(other.state == VersionState.PROCESSING for other in remaining):
             store.delete(study_key(upload_id, GIVEN))
-    for study_id in ids:
-        if not any(other.upload_id == study_id for other in others):
-            store.delete(study_key(study_id))
-        for key, _ in list(store.keys(study_key(study_id))):
-            if key.split("/")[2] not in (UPLOAD, GIVEN):
-                store.delete(key)
+    for inbox_id in extent.inboxes:
+        store.delete(study_key(inbox_id))
+    _remove_study_files(runtime, extent)
 
 
-def _remove_rows(session: Session, ids: Collection[str], patient_id: str) -> None:
-    """A patient goes with their last exam."""
-    versions = session.scalars(select(VersionRow).where(VersionRow.id.in_(ids))).all()
-    exams = {version.exam for version in versions if version.exam}
-    roots = {exam.patient.root_id for exam in exams}
-    members = {member for root_id in roots for member in PatientFile(session, root_id).members.values()}
-    for table in (DeliveryRow, EventRow, RecallRow, ReportRow, UndoRow):
+def _remove_study_files(runtime: Runtime, extent: _Extent) -> None:
+    """All but the upload, which lies in the folder of its first study and may be other people's too."""
+    for study_id in extent.study_ids:
+        keys = [key for key, _ in runtime.store.keys(study_key(study_id))]
+        for part in {key.split("/")[2] for key in keys} - {UPLOAD, GIVEN}:
+            runtime.store.delete(study_key(study_id, part))
+
+
+def _remove_studies(session: Session, extent: _Extent, upload_ids: Collection[str]) -> None:
+    ids = extent.study_ids
+    for table in (DeliveryRow, EventRow, UndoRow, ReportRow, RecallRow):
         session.execute(delete(table).where(table.study_id.in_(ids)))
-    for version in versions:
+    session.execute(delete(Arrival).where(Arrival.inbox_id.in_(extent.inboxes)))
+    for version in extent.versions:
         session.delete(version)
-    session.execute(update(VersionRow).where(VersionRow.prior_id.in_(ids)).values(prior_id=None))
-    exam_ids = [exam.id for exam in exams]
-    others = select(ExamRow.patient_id).where(ExamRow.id.not_in(exam_ids))
-    remaining = set(session.scalars(others.where(ExamRow.patient_id.in_([member.id for member in members]))))
-    gone = [member.id for member in members if member.id not in remaining]
-    for entries in (FactRow, OutcomeRow, ContactRow):
-        session.execute(delete(entries).where(or_(entries.exam_id.in_(exam_ids), entries.patient_id.in_(gone))))
-    session.execute(delete(FactRow).filter_by(hospital_id=patient_id, patient_id=None))
-    session.execute(delete(DecisionRow).where(or_(DecisionRow.patient_id.in_(gone), DecisionRow.other_id.in_(gone))))
-    session.execute(delete(RecallRow).where(RecallRow.patient_id.in_(gone)))
-    session.execute(delete(ExamRow).where(ExamRow.id.in_(exam_ids)))
-    session.execute(delete(PatientRow).where(PatientRow.id.in_(gone)))
-    left = [member for member in members if member.id in remaining]
-    regroup(session, left)
-    reconcile(session, *left, *session.scalars(select(PatientRow).filter_by(hospital_id=patient_id).limit(1)))
+    session.flush()
+    for link in (VersionRow.prior_id, VersionRow.unlike_id):
+        session.execute(update(VersionRow).where(link.in_(ids)).values({link: None}))
+    # The name of a file that they shared may be theirs.
+    session.execute(update(VersionRow).where(VersionRow.upload_id.in_(upload_ids)).values(label=None))
 
 
-def erase_patient(runtime: Runtime, actor: str, patient_id: str, only: Collection[str] = ()) -> int:
-    """Returns the number of studies. The rows go last, so that an erasure which is cut short can be run again."""
-    with locked(runtime, names=[patient_lock(patient_id)]) as session:
-        rows = _studies_of(session, patient_id, only)
-        inboxes = {row.inbox_id for row in rows if row.inbox_id}
-        inboxes.update(() if only else session.scalars(select(Arrival.inbox_id).filter_by(patient_id=patient_id)))
-        if not (rows or inboxes or session.scalar(select(FactRow.id).filter_by(hospital_id=patient_id).limit(1))):
-            raise InputError("nothing is stored under this patient ID")
-        for row in (row for row in rows if row.job):
-            finish(row, VersionState.FAILED, "being erased")
-    _remove_files(runtime, rows, patient_id)
-    for inbox_id in inboxes:
-        runtime.store.delete(study_key(inbox_id))
-    ids = [row.id for row in rows]
-    with locked(runtime, names=[patient_lock(patient_id)]) as session:
-        _remove_rows(session, ids, patient_id)
-        session.execute(delete(Arrival).where(Arrival.inbox_id.in_(inboxes)))
-        for study_id in ids or [None]:  # type: ignore[list-item]
-            audit(session, actor, "erase", study_id)
+def _remove_patients(session: Session, extent: _Extent, exam_ids: Collection[str]) -> None:
+    ids = extent.patient_ids
+    in_use = select(VersionRow.exam_id).where(VersionRow.exam_id.in_(exam_ids))
+    exams = select(ExamRow.id).where(or_(ExamRow.patient_id.in_(ids), ExamRow.id.in_(exam_ids)))
+    emptied = session.scalars(exams.where(ExamRow.id.not_in(in_use))).all()
+    for table in (FactRow, OutcomeRow, ContactRow):
+        session.execute(delete(table).where(or_(table.patient_id.in_(ids), table.exam_id.in_(emptied))))
+    session.execute(delete(FactRow).filter_by(patient_id=None).where(FactRow.hospital_id.in_(extent.person.own_ids)))
+    session.execute(delete(DecisionRow).where(or_(DecisionRow.patient_id.in_(ids), DecisionRow.other_id.in_(ids))))
+    session.execute(delete(RecallRow).where(RecallRow.patient_id.in_(ids)))
+    session.execute(delete(ExamRow).where(ExamRow.id.in_(emptied)))
+    session.execute(delete(PatientRow).where(PatientRow.id.in_(ids)))
+
+
+def _bystanders(session: Session, extent: _Extent) -> Sequence[PatientRow]:
+    """Those who stay, and whose drafts and recalls may rest on what goes."""
+    touched = {*extent.patients, *(version.exam.patient for version in extent.versions if version.exam)}
+    namesakes = PatientRow.hospital_id.in_({patient.hospital_id for patient in touched})
+    roots = select(PatientRow.root_id).where(or_(namesakes, PatientRow.id.in_([each.id for each in touched])))
+    return session.scalars(
+        select(PatientRow).where(PatientRow.root_id.in_(roots), PatientRow.id.not_in(extent.patient_ids))
+    ).all()
+
+
+def _remove_rows(session: Session, actor: str, extent: _Extent, upload_ids: Collection[str]) -> None:
+    bystanders = _bystanders(session, extent)
+    exam_ids = {version.exam_id for version in extent.versions if version.exam_id}
+    _remove_studies(session, extent, upload_ids)
+    _remove_patients(session, extent, exam_ids)
+    regroup(session, bystanders)
+    reconcile(session, *bystanders)
+    for study_id in extent.study_ids:
+        audit(session, actor, "erase", study_id)
+    for patient_id in extent.patient_ids:
+        audit(session, actor, "erase", patient_ref=patient_id)
+    if not (extent.study_ids or extent.patient_ids):
+        audit(session, actor, "erase")
+
+
+def _erase(runtime: Runtime, actor: str, request: ErasureRequest) -> int | None:
+    """None when more of the patient's has come meanwhile, which needs another round."""
+    with runtime.database.read() as session:
+        seen = _extent(session, request)
+    names = [patient_lock(request.hospital_id)] if request.hospital_id else []
+    locks = {"studies": seen.study_ids, "patients": seen.patient_ids, "names": names}
+    with locked(runtime, **locks) as session:
+        extent = _extent(session, request)
+        is_recorded = bool(extent.versions or extent.patients or extent.inboxes) or _has_facts(session, extent)
+        for version in (version for version in extent.versions if version.job):
+            finish(version, VersionState.FAILED, "being erased")
+    unread = _unread_uploads(runtime, extent.person)
+    if not (is_recorded or unread):
+        raise InputError("nothing is stored under this patient ID")
+    upload_ids = {version.upload_id for version in extent.versions} | unread
+    _remove_files(runtime, extent, upload_ids)
+    with locked(runtime, **locks) as session:
+        present = _extent(session, request)
+        if (present.study_ids, present.inboxes) != (seen.study_ids, extent.inboxes):
+            return None
+        _remove_rows(session, actor, present, upload_ids)
+    _remove_study_files(runtime, extent)  # what a worker has written meanwhile
+    return len(extent.versions) + len(unread - {version.upload_id for version in extent.versions})
+
+
+def erase_patient(runtime: Runtime, actor: str, request: ErasureRequest, patience_seconds: float) -> int:
+    """Returns the number of studies. The patience is for a backup or purge that is running."""
+    runtime.store.check()
+    with maintenance_lock(runtime.database, patience_seconds):
+        while (count := _erase(runtime, actor, request)) is None:
+            pass
+    runtime.store.clear_scratch()
     runtime.database.forget_deleted()
-    return len(ids)
+    return count

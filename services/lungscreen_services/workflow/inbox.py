@@ -42,6 +42,13 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def arrival_key(arrival: Arrival) -> str:
+    """Named for its content too, so that two senders at once cannot overwrite each other."""
+    if arrival.quarantined:
+        return study_key(arrival.inbox_id, QUARANTINE, arrival.sha256)
+    return study_key(arrival.inbox_id, UPLOAD, f"{arrival.name}-{arrival.sha256[:16]}")
+
+
 def _shows_the_same(runtime: Runtime, one: bytes, other: bytes) -> bool:
     """An archive may recompress an image, or add to its header, and leave what we use as it was."""
     seen = []
@@ -102,20 +109,18 @@ def receive(runtime: Runtime, data: bytes, study_uid: str | None = None) -> Rece
         is_known = session.get(Arrival, (inbox_id, name, digest))
         first = session.scalar(select(Arrival).filter_by(inbox_id=inbox_id, name=name, quarantined=False))
         is_open = bool(_gathering(session, inbox_id))
-    # Named for its content too, so that two senders at once cannot overwrite each other.
-    key = study_key(inbox_id, UPLOAD, f"{name}-{(first.sha256 if first else digest)[:16]}")
-    if is_known or (first and _shows_the_same(runtime, runtime.store.read(key), data)):
+    if is_known or (first and _shows_the_same(runtime, runtime.store.read(arrival_key(first)), data)):
         return Receipt("quarantined" if is_known and is_known.quarantined else "known", sop_class, instance)
     runtime.check_disk(len(data))
     if not is_open:
         runtime.check_queue()
-    runtime.store.write(study_key(inbox_id, QUARANTINE, digest) if first else key, data)
+    arrival = Arrival(inbox_id=inbox_id, name=name, sha256=digest, patient_id=patient.id, quarantined=bool(first))
+    runtime.store.write(arrival_key(arrival), data)
 
     with locked(runtime, names=[patient_lock(patient.id, study)]) as session:
         moment = now(session)
         versions = _gathering(session, inbox_id)
-        arrival = Arrival(inbox_id=inbox_id, name=name, sha256=digest, at=moment, quarantined=bool(first))
-        arrival.patient_id = patient.id
+        arrival.at = moment
         session.merge(arrival)
         if first:
             return Receipt("quarantined", sop_class, instance)

@@ -88,10 +88,11 @@ class StudyFiles:
     def imagery(self, result: Result, names: Mapping[str, str] | None = None) -> Imagery:
         return Imagery(self.region(), self.views(result, names))
 
-    def save_images(self, chest: Chest, region: Region) -> None:
+    def save_images(self, chest: Chest, region: Region | None) -> None:
         with self._store.writing(self.imagery_key) as folder:
             save_scan(chest.volume, folder)
-            save_region(region, folder)
+            if region is not None:
+                save_region(region, folder)
 
     def save_views(self, views: Mapping[int, NoduleView]) -> dict[str, str]:
         """Stores those that were not read from here, and returns all their names, as a Draft holds them."""

@@ -11,7 +11,9 @@ def _days(text: str) -> int:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--days", type=_days, required=True, metavar="N", help="how long images are kept after signing")
-    parser.add_argument("--keep-lungs", action="store_true", help="keep what the viewer and later exams need")
+    lungs = parser.add_mutually_exclusive_group()
+    lungs.add_argument("--keep-lungs", action="store_true", help="also keep the lungs of versions that were replaced")
+    lungs.add_argument("--remove-lungs", action="store_true", help="also remove the lungs, which later exams need")
     add_data(parser)
 
 

@@ -9,13 +9,12 @@ from pydantic import Field, create_model
 
 from lungscreen.records import Patient, Record
 from lungscreen.tables.patients import FACTS, parse_patients
-from lungscreen_services.gateway.auth.access import Administrator, Caller, Clinician, Service, Viewer
+from lungscreen_services.gateway.auth.access import Caller, Clinician, Service, Viewer
 from lungscreen_services.gateway.patient_views import PatientRecord, PatientSummary, patient_record, patient_summary
 from lungscreen_services.gateway.routes.trail import viewed
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.patient_schema import ContactRow, OutcomeRow, PatientRow
 from lungscreen_services.workflow import outcomes
-from lungscreen_services.workflow.erasure import erase_patient
 from lungscreen_services.workflow.fact_entries import ImportSummary, enter_facts, import_facts
 from lungscreen_services.workflow.patients import find_patient
 from lungscreen_services.workflow.search import best_patients
@@ -35,15 +34,6 @@ class PatientQuery(Record):
 
     search: str = Field(min_length=1, max_length=200)
     limit: int = Field(20, ge=1, le=500)
-
-
-class Erasure(Record):
-    patient_id: str = Field(min_length=1)
-    only: list[str] = Field([], max_length=1000)  # the studies, where several people share the ID
-
-
-class Erased(Record):
-    studies: int
 
 
 def record_of(runtime: Runtime, caller: Caller, patient_ref: str) -> PatientRecord:
@@ -111,9 +101,3 @@ def add_contact(patient_ref: str, new: outcomes.NewContact, caller: Clinician, r
 def withdraw_contact(patient_ref: str, entry_id: EntryId, caller: Clinician, runtime: Service) -> PatientRecord:
     outcomes.withdraw(runtime, caller, patient_ref, ContactRow, entry_id)
     return record_of(runtime, caller, patient_ref)
-
-
-@router.post("/erasures")
-def erase(erasure: Erasure, caller: Administrator, runtime: Service) -> Erased:
-    """Remove everything about one patient, for good."""
-    return Erased(studies=erase_patient(runtime, caller.username, erasure.patient_id, erasure.only))

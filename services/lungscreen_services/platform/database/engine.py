@@ -53,12 +53,12 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """One snapshot."""
-        with _outages(), Session(self._reading) as session:
+        with outages(), Session(self._reading) as session:
             yield session
 
     @contextmanager
     def _transaction(self, locks: Collection[str] | None) -> Iterator[Session]:
-        with _outages(), Session(self._writing, expire_on_commit=False) as session, session.begin():
+        with outages(), Session(self._writing, expire_on_commit=False) as session, session.begin():
             if not self.file:
                 session.execute(text(f"{STALLED_WRITER}; {lock_statement(locks)}"))
             yield session
@@ -106,7 +106,7 @@ def now(session: Session) -> float:
 
 
 @contextmanager
-def _outages() -> Iterator[None]:
+def outages() -> Iterator[None]:
     try:
         yield
     except exc.DBAPIError as error:

@@ -1,7 +1,7 @@
 """The store on an S3-compatible server."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -93,5 +93,7 @@ class BucketStore(Store):
                 yield item["Key"], item["LastModified"].timestamp()
 
     def delete(self, key: str) -> None:
-        keys = [under for under, _ in self.keys(key)] or [key]
+        self.delete_files([under for under, _ in self.keys(key)] or [key])
+
+    def delete_files(self, keys: Collection[str]) -> None:
         _each(lambda each: self._client.delete_object(Bucket=self._bucket, Key=each), keys)

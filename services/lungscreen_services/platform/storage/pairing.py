@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,6 +44,14 @@ def identity_of(store: Store) -> str | None:
             return store.read(IDENTITY_KEY).decode(errors="replace").strip()
         except FileNotFoundError:
             return None
+
+
+def check_identity(store: Store, identity: str) -> None:
+    found = identity_of(store)
+    if found is None:
+        raise UnavailableError(MISSING)
+    if found != identity:
+        raise MismatchError
 
 
 def _is_the_expected(store: Store, folders: list[str]) -> bool:
@@ -91,11 +99,7 @@ class PairedStore(Store):
         refuse_under_lock("the store")
         self._identity = self._identity or _pair(self._store, self._database())
         self._checked_at = -math.inf
-        found = identity_of(self._store)
-        if found is None:
-            raise UnavailableError(MISSING)
-        if found != self._identity:
-            raise MismatchError
+        check_identity(self._store, self._identity)
         self._checked_at = time.monotonic()
 
     def refuse_mismatch(self) -> None:
@@ -149,4 +153,9 @@ class PairedStore(Store):
     def delete(self, key: str) -> None:
         with self._checked():
             self._store.delete(key)
+        self.check()
+
+    def delete_files(self, keys: Collection[str]) -> None:
+        with self._checked():
+            self._store.delete_files(keys)
         self.check()

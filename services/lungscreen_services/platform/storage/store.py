@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
@@ -86,6 +86,10 @@ class Store(ABC):
     @abstractmethod
     def delete(self, key: str) -> None:
         """A file, or all under a prefix."""
+
+    def delete_files(self, keys: Collection[str]) -> None:
+        for key in keys:
+            self.delete(key)
 
     def study_keys(self) -> Iterator[str]:
         """Without what others have put beside them, such as `lost+found`."""
