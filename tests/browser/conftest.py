@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.pages import Network, build_pages
+from tests.support.provider import CLIENT_ID, CLIENT_SECRET, openid_provider
 from tests.support.servers import Service, free_port, launch_chromium, write_site
 
 expect.set_options(timeout=60_000)
@@ -15,8 +16,12 @@ def service(tmp_path_factory):
     site = write_site(
         folder / "site.toml", destinations={"ris": {"kind": "hl7", "host": "127.0.0.1", "port": free_port()}}
     )
-    with Service(folder, site=site) as running:
-        yield running
+    service = Service(folder, site=site, oidc_client_id=CLIENT_ID, oidc_client_secret=CLIENT_SECRET)
+    with pytest.MonkeyPatch.context() as patch, openid_provider(f"{service.url}/v1/session/provider/callback") as url:
+        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+        service.settings["oidc_issuer"] = url
+        with service:
+            yield service
 
 
 @pytest.fixture(scope="package")

@@ -9,6 +9,8 @@ export interface Question {
   body?: ComponentChildren;
   /** The label of the button that agrees. Without one, the dialog only informs. */
   confirm?: string;
+  /** The label of the button that does not, where "Cancel" would mislead. */
+  decline?: string;
   /** While this runs, and if it throws, the dialog stays open with all that was typed. */
   onConfirm?: (data: FormData) => unknown;
   /** A letter that agrees too. */
@@ -42,7 +44,7 @@ export function closeDialogs(): void {
   for (const dialog of open.value) dialog.close(false);
 }
 
-function Dialog({ title, body, confirm, onConfirm, confirmKey, wide, close }: Open) {
+function Dialog({ title, body, confirm, decline, onConfirm, confirmKey, wide, close }: Open) {
   const element = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   useLayoutEffect(() => {
@@ -77,7 +79,7 @@ function Dialog({ title, body, confirm, onConfirm, confirmKey, wide, close }: Op
       <Form
         onSubmit={agree}
         submit={confirm}
-        buttons={<Button onClick={() => close(false)}>{confirm ? "Cancel" : "Close"}</Button>}
+        buttons={<Button onClick={() => close(false)}>{decline ?? (confirm ? "Cancel" : "Close")}</Button>}
       >
         <h2 id={titleId}>{title}</h2>
         {body}

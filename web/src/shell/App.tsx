@@ -4,6 +4,8 @@ import { closeDialogs, Dialogs } from "../components/dialogs";
 import { unsaved } from "../components/saving";
 import { Toasts } from "../components/toasts";
 import { LoginPage } from "../pages/login/LoginPage";
+import { DropZone } from "../pages/uploads/DropZone";
+import { askForOwnPassword } from "../pages/users/account";
 import { HOME, PAGES, type Page } from "./pages";
 import { address, hrefOf } from "./router";
 import { hasRole, isAnswering, logOut, user } from "./session";
@@ -37,6 +39,7 @@ function Bar({ current }: { current: Page }) {
       >
         {isLight.value ? "Dark" : "Light"} theme
       </Button>
+      {user.value?.has_password && <Button onClick={askForOwnPassword}>Change password</Button>}
       <Button onClick={logOut}>Log out</Button>
     </header>
   );
@@ -67,6 +70,7 @@ export function App() {
         {user.value === null && <LoginPage />}
         {user.value === undefined && !isAnswering.value && <p class="sheet error">The service does not answer.</p>}
       </main>
+      {user.value && <DropZone showsUploads={page === HOME} />}
       <Dialogs />
       <Toasts />
     </>

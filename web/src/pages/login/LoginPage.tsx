@@ -1,46 +1,51 @@
-import { api, call } from "../../api/client";
+import { ApiError, api, call } from "../../api/client";
+import { useQuery } from "../../api/query";
 import { Button } from "../../components/Button";
 import { ask } from "../../components/dialogs";
-import { Checkboxes, Form, Input, textOf } from "../../components/Form";
-import { logIn, type Role } from "../../shell/session";
-import { words } from "../../words";
-
-const ROLES: Role[] = ["reader", "coordinator", "administrator"];
+import { FieldError, Form, Input, textOf } from "../../components/Form";
+import { logIn } from "../../shell/session";
+import { AccountFields, accountOf, ROLES } from "../users/account";
+import { goToProvider, providerFailure } from "./provider";
 
 const logInWith = (data: FormData) => logIn(textOf(data, "username"), textOf(data, "password"));
 
 async function makeAccount(data: FormData) {
-  const body = {
-    name: textOf(data, "name"),
-    username: textOf(data, "username"),
-    password: textOf(data, "password"),
-    roles: data.getAll("roles") as Role[],
-  };
-  await call(api.POST("/v1/users", { body, headers: { Authorization: `Bearer ${textOf(data, "key").trim()}` } }));
+  const key = textOf(data, "key").trim();
+  const wrongKey = new FieldError("key", "this is not a key of this service");
+  // No header can carry other characters.
+  if (!/^[ -~]+$/.test(key)) throw wrongKey;
+  const request = api.POST("/v1/users", { body: accountOf(data), headers: { Authorization: `Bearer ${key}` } });
+  await call(request).catch((error) => {
+    throw error instanceof ApiError && error.status === 401 ? wrongKey : error;
+  });
   await logInWith(data);
 }
 
 function askForAccount() {
   const body = (
     <>
-      <Input label="API key" name="key" type="password" required hint="`lungscreen serve` showed it." />
-      <Input label="Full name" name="name" required hint="As it should stand under reports." />
-      <Input label="User name" name="username" required autocomplete="off" />
-      <Input label="Password" name="password" type="password" required minLength={10} autocomplete="new-password" />
-      <Checkboxes label="Roles" name="roles" options={ROLES.map((role) => [role, words(role)])} initial={ROLES} />
+      <Input label="API key" name="key" type="password" required hint="The service showed it at its first start." />
+      <AccountFields roles={ROLES} />
     </>
   );
   return ask({ title: "Make an account with the API key", body, confirm: "Make account", onConfirm: makeAccount });
 }
 
 export function LoginPage() {
+  const options = useQuery(() => call(api.GET("/v1/session/options")), [], { everyMs: 30_000 });
   return (
-    <div class="card narrow">
+    <div class="card narrow stack">
+      <h1>lungscreen</h1>
+      {providerFailure && (
+        <p class="error" role="alert">
+          {providerFailure}
+        </p>
+      )}
       <Form onSubmit={logInWith} submit="Log in" buttons={<Button onClick={askForAccount}>First time here?</Button>}>
-        <h1>lungscreen</h1>
         <Input label="User name" name="username" required autocomplete="username" autofocus />
         <Input label="Password" name="password" type="password" required autocomplete="current-password" />
       </Form>
+      {options.data?.provider && <Button onClick={goToProvider}>Use your hospital account</Button>}
     </div>
   );
 }
