@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.lists import check_page, drafted, row_of
+from tests.support.lists import check_page, drafted, drop, row_of
 from tests.support.pages import log_in, type_keys
 
 
@@ -130,17 +130,17 @@ def test_a_patients_page_takes_facts_contacts_and_who_is_who(page, service, tmp_
 
 
 def test_an_import_names_every_bad_row_and_then_what_it_did_not_read(page, service):
-    def import_table(text):
-        with page.expect_file_chooser() as chooser:
-            page.get_by_role("button", name="Import clinical facts").click()
-        chooser.value.set_files({"name": "facts.csv", "mimeType": "text/csv", "buffer": text.encode()})
-        return page.get_by_role("dialog")
-
     coordinate(page, service, "/#/programme")
-    dialog = import_table("Patient ID;Pack years\nNEW1;many\nNEW2;30\nNEW3;-4\n")
+    dialog = page.get_by_role("dialog")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Import clinical facts").click()
+    table = b"Patient ID;Pack years\nNEW1;many\nNEW2;30\nNEW3;-4\n"
+    chooser.value.set_files({"name": "facts.csv", "mimeType": "text/csv", "buffer": table})
     expect(dialog.get_by_role("heading", level=2)).to_have_text("facts.csv was not imported")
     expect(dialog.get_by_role("listitem")).to_have_text([re.compile("line 2"), re.compile("line 4")])
     dialog.get_by_role("button", name="Close").click()
-    dialog = import_table("Patient ID;Pack years;Shoe size\nNEW1;20;41\n")
+
+    drop(page, "mended.csv", b"Patient ID;Pack years;Shoe size\nNEW1;20;41\n")
+    dialog.get_by_role("button", name="Import").dblclick()
     expect(dialog.get_by_role("listitem")).to_have_text([re.compile("shoe.size", re.IGNORECASE), "NEW1"])
     check_page(page)

@@ -1,26 +1,16 @@
 """The worklist: search, uploads and batches."""
 
-import base64
 import re
 
 from playwright.sync_api import expect
 
-from tests.support.lists import check_page, drafted, row_of
+from tests.support.lists import check_page, drafted, drop, row_of
 from tests.support.pages import log_in, type_keys
 from tests.support.scans import exam, save, small_series
 from tests.support.servers import zipped
 
 MARKUP = "<img src=x onerror=alert(1)>"
-DROP = """(target, [name, bytes]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([Uint8Array.from(atob(bytes), (letter) => letter.charCodeAt(0))], name));
-    target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-}"""
 WARNS_BEFORE_LEAVING = "!dispatchEvent(new Event('beforeunload', { cancelable: true }))"
-
-
-def drop(page, name, content):
-    page.get_by_role("banner").evaluate(DROP, [name, base64.b64encode(content).decode()])
 
 
 def upload_of(page, name):

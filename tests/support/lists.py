@@ -1,14 +1,25 @@
 """What the browser tests of the lists and of a patient's page share."""
 
+import base64
+
 from tests.support.pages import check_accessibility
 from tests.support.scans import exam
 
 PHONE = {"width": 360, "height": 740}
+DROP = """(target, [name, bytes]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([Uint8Array.from(atob(bytes), (letter) => letter.charCodeAt(0))], name));
+    target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
 
 
 def drafted(service, folder, patient, *details, **attributes):
     """The state of the small chest's draft; the details are those of `exam`."""
     return service.finished(service.submit(exam(folder, patient, *details, **attributes)))
+
+
+def drop(page, name, content):
+    page.get_by_role("banner").evaluate(DROP, [name, base64.b64encode(content).decode()])
 
 
 def row_of(scope, text):

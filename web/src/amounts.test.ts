@@ -15,6 +15,7 @@ test.each([
   ["2026-03-30", "in 2 days"],
   ["2026-03-27", "1 day ago"],
   ["2027-03-28", "in 12 months"],
+  ["2021-03-01", "5 years ago"],
 ])("%s is %s", (day, said) => {
   expect(fromToday(day, "2026-03-28")).toBe(said);
 });

@@ -30,12 +30,17 @@ export function moment(text: string): string {
   return `${dayOf(time)} ${twoDigits(time.getHours())}:${twoDigits(time.getMinutes())}`;
 }
 
+function spanOf(days: number): string {
+  const months = Math.round(days / 30.44);
+  if (days <= 90) return counted(days, "day");
+  return months <= 24 ? counted(months, "month") : counted(Math.round(months / 12), "year");
+}
+
 /** How far a day is from today: "in 12 days", "today", "4 months ago". */
 export function fromToday(day: string, now = today()): string {
   const days = Math.round((Date.parse(day) - Date.parse(now)) / (1000 * DAY));
   if (days === 0) return "today";
-  const size = Math.abs(days);
-  const span = size <= 90 ? counted(size, "day") : counted(Math.round(size / 30.44), "month");
+  const span = spanOf(Math.abs(days));
   return days > 0 ? `in ${span}` : `${span} ago`;
 }
 

@@ -5,7 +5,7 @@ import { user } from "./session";
 export function onHandover(forget: () => void): void {
   let last: string | undefined;
   effect(() => {
-    const name = user.value?.name;
+    const name = user.value?.username;
     if (name && last && name !== last) forget();
     last = name ?? last;
   });

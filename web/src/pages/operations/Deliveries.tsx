@@ -17,8 +17,14 @@ import { words } from "../../words";
 type Delivery = Schemas["Delivery"];
 type Wanted = { show: "waiting" | "dropped" } | { study_id: string };
 
-const useDeliveries = (query: Wanted) =>
-  useStill(useQuery(() => call(api.GET("/v1/deliveries", { params: { query } })), [], { everyMs: 3000 }));
+const MOST = 200;
+
+const useDeliveries = (wanted: Wanted) =>
+  useStill(
+    useQuery(() => call(api.GET("/v1/deliveries", { params: { query: { ...wanted, limit: MOST } } })), [], {
+      everyMs: 3000,
+    }),
+  );
 
 function Actions({ delivery, reload }: { delivery: Delivery; reload: () => Promise<unknown> }) {
   const what = `${joined(nameOf(delivery), delivery.exam_date)} to ${delivery.destination}`;
@@ -77,6 +83,7 @@ export function Deliveries() {
             ...COLUMNS,
           }}
         />
+        {deliveries.length === MOST && <p class="faint">These are the oldest {MOST}.</p>}
       </Section>
     );
   }

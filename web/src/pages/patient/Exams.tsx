@@ -19,7 +19,7 @@ function actions(exam: Exam) {
     <>
       {exam.category && (
         <a href={`/v1/studies/${exam.id}/report.pdf`} target="_blank" rel="noopener">
-          Report
+          {exam.status === "signed" ? "Report" : "Draft"}
         </a>
       )}
       {exam.signed_by && <LetterLink studyId={exam.id} />}

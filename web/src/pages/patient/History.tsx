@@ -56,7 +56,14 @@ function Entries({ part, kind, entries }: Props) {
         <b>{title}</b>
         <div>{details}</div>
         <div class="note">{note}</div>
-        <div class="faint">{joined(`Entered by ${entered_by}`, exam && `after the exam of ${dateOf(exam)}`)}</div>
+        <div class="faint">
+          Entered by {entered_by}
+          {exam && (
+            <>
+              , for the exam of <span class="nowrap">{dateOf(exam)}</span>
+            </>
+          )}
+        </div>
       </>
     );
   }

@@ -28,19 +28,21 @@ function Nodule({ number, lobe, present, measurements }: Schemas["Track"]) {
   const dated = measurements.flatMap(({ date, ...sizes }) => (date ? [{ date, ...sizes }] : []));
   return (
     <Section title={joined(`Nodule ${number}`, lobe, !present && "not in the latest exam")}>
-      {dated.length > 1 && <GrowthChart measurements={dated} />}
-      <Table
-        rows={measurements}
-        keyOf={(point) => `${point.study_id}`}
-        columns={{
-          Exam: (point) => <When point={point} />,
-          Mean: ({ mean_mm }) => `${mean_mm.toFixed(1)} mm`,
-          Volume: ({ volume_mm3 }) => `${Math.round(volume_mm3)} mm³`,
-          Type: ({ type, solid_mm }) =>
-            type && joined(TYPES[type], type === "part_solid" && `core ${solid_mm?.toFixed(1)} mm`),
-          Category: ({ category }) => <Badge category={category} />,
-        }}
-      />
+      <div class="row track">
+        {dated.length > 1 && <GrowthChart measurements={dated} />}
+        <Table
+          rows={measurements}
+          keyOf={(point) => `${point.study_id}`}
+          columns={{
+            Exam: (point) => <When point={point} />,
+            Mean: ({ mean_mm }) => `${mean_mm.toFixed(1)} mm`,
+            Volume: ({ volume_mm3 }) => `${Math.round(volume_mm3)} mm³`,
+            Type: ({ type, solid_mm }) =>
+              type && joined(TYPES[type], type === "part_solid" && `core ${solid_mm?.toFixed(1)} mm`),
+            Category: ({ category }) => <Badge category={category} />,
+          }}
+        />
+      </div>
     </Section>
   );
 }

@@ -39,8 +39,8 @@ export function askToErase(record: PatientRecord) {
         <b>{introduce(record)}</b>
       </p>
       <p>
-        This removes {counted(record.exams.length, "exam")} with their images and signed reports, and all facts,
-        outcomes and contacts. It cannot be undone. Backups, and what other systems have been sent, stay.
+        This removes {counted(record.exams.length, "exam")} with all images, signed reports, facts, outcomes and
+        contacts. It cannot be undone. Backups, and what other systems have been sent, stay.
       </p>
       <Input label={`Type “${AGREEMENT}” to agree`} name="agreement" autocomplete="off" />
     </>

@@ -43,7 +43,7 @@ export const CONTACTS: Record<Schemas["ContactKind"], string> = {
 };
 
 /** With an empty choice first, so that nothing is entered unless someone chooses it. */
-export const optionsOf = (names: Record<string, string>, blank = "Not known"): Options => [
+export const optionsOf = (names: Record<string, string>, blank = "Unknown"): Options => [
   ["", blank],
   ...Object.entries(names),
 ];

@@ -11,7 +11,7 @@ import { usePlace, useView } from "../../shell/place";
 import { hrefOf } from "../../shell/router";
 import { hasRole } from "../../shell/session";
 import { describePerson, nameOfPerson, type Person, searchPatients } from "../patient/people";
-import { importFacts } from "./importing";
+import { chooseFacts } from "./importing";
 import { LISTS, type RecallList } from "./lists";
 import { Recalls } from "./Recalls";
 
@@ -91,7 +91,7 @@ export function ProgrammePage() {
           placeholder="Name, ID, accession or date"
           onSearch={(search) => change({ search, only: undefined, limit: IN_OVERVIEW })}
         />
-        {hasRole("reader", "coordinator") && <Button onClick={importFacts}>Import clinical facts</Button>}
+        {hasRole("reader", "coordinator") && <Button onClick={chooseFacts}>Import clinical facts</Button>}
       </Heading>
       <Loaded query={query}>
         {({ lists, others }) => (

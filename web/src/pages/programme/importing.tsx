@@ -35,14 +35,22 @@ function Refusal({ error }: { error: unknown }) {
   return <Listed title="Mend this, and import it again" lines={lines.map(sentence)} />;
 }
 
-/** Asks for a table of facts, and shows what became of it. */
-export async function importFacts(): Promise<void> {
-  const [file] = await chooseFiles({ accept: ".csv,.tsv,.txt,.xlsx" });
-  if (!file) return;
+async function importFacts(file: File) {
   const headers = { "Content-Type": "application/octet-stream" };
   const request = api.POST("/v1/patients/table", { headers, body: file, bodySerializer: (body) => body });
   await saved(request).then(
     (summary) => ask({ title: `${file.name} is imported`, body: <Summary {...summary} />, wide: true }),
     (error) => ask({ title: `${file.name} was not imported`, body: <Refusal error={error} />, wide: true }),
   );
+}
+
+export async function chooseFacts(): Promise<void> {
+  const [file] = await chooseFiles({ accept: ".csv,.tsv,.txt,.xlsx" });
+  if (file) await importFacts(file);
+}
+
+export async function askToImport(file: File): Promise<void> {
+  const body = <p>It is a table, and no scan.</p>;
+  if (await ask({ title: `Import clinical facts from ${file.name}?`, body, confirm: "Import" }))
+    await importFacts(file);
 }

@@ -2,10 +2,18 @@ import "./uploads.css";
 import { useEffect, useState } from "preact/hooks";
 import { hasOpenDialog } from "../../components/dialogs";
 import { toast, toastError } from "../../components/toasts";
-import { dropped } from "./files";
+import { askToImport } from "../programme/importing";
+import { dropped, loneTable, type Picked } from "./files";
 import { startUploads } from "./uploads";
 
 const isOnFileInput = ({ target }: DragEvent) => target instanceof HTMLInputElement && target.type === "file";
+
+async function receive(picked: Picked[], showsUploads: boolean) {
+  const table = loneTable(picked);
+  if (table) return askToImport(table);
+  startUploads(picked);
+  if (picked.length && !showsUploads) toast("The worklist shows how the upload goes.");
+}
 
 /** Takes scans anywhere in the window, where the browser would else leave the page to show the file. */
 export function DropZone({ showsUploads }: { showsUploads: boolean }) {
@@ -22,8 +30,9 @@ export function DropZone({ showsUploads }: { showsUploads: boolean }) {
       }
       setOver(event.type === "dragover");
       if (event.type !== "drop") return;
-      dropped(transfer).then(startUploads, toastError);
-      if (!showsUploads) toast("The worklist shows how the upload goes.");
+      dropped(transfer)
+        .then((picked) => receive(picked, showsUploads))
+        .catch(toastError);
     }
 
     const leaving = new AbortController();

@@ -14,6 +14,11 @@ export interface Bundle {
 }
 
 const ARCHIVE = /\.(zip|tar|tgz|tar\.(gz|bz2|xz))$/i;
+const TABLE = /\.(csv|tsv|xlsx)$/i;
+
+/** A table that comes by itself is meant as facts. As an upload, it would be kept where no patient's erasure finds it. */
+export const loneTable = ([first, ...others]: Picked[]): File | undefined =>
+  first && !others.length && TABLE.test(first.file.name) ? first.file : undefined;
 
 /** An archive is an upload of its own. All else goes as one, since the series of a study may lie in several folders. */
 export function bundled(picked: Picked[]): Bundle[] {

@@ -4,6 +4,7 @@ import { signal } from "@preact/signals";
 import { ApiError, api, call, type Schemas } from "../../api/client";
 import { toast } from "../../components/toasts";
 import { onHandover } from "../../shell/handover";
+import { user } from "../../shell/session";
 import { messageOf } from "../../words";
 import { type Bundle, bundled, type Picked } from "./files";
 import { send } from "./sending";
@@ -94,6 +95,7 @@ async function follow() {
   isFollowing = true;
   while (at("analysing").length) {
     await new Promise((resume) => setTimeout(resume, PAUSE_MS));
+    if (!user.value) continue;
     for (const upload of at("analysing").slice(0, AT_ONCE)) {
       // It was erased meanwhile. After any other failure, the next round asks again.
       await check(upload).catch((error) => error instanceof ApiError && error.status === 404 && remove(upload));

@@ -59,7 +59,7 @@ export function WorklistPage() {
   const load = () => call(api.POST("/v1/worklist", { body: { ...view, limit: PAGE_SIZE } }));
   const worklist = useStill(useQuery(load, [view], { everyMs: 2000, keepPrevious: true }));
   const batches = useBatches(5000);
-  usePlace(Boolean(worklist.data && (batches.data || batches.error)));
+  usePlace(Boolean(worklist.data));
 
   function search(text: string) {
     // A new search looks among all studies, and an emptied one returns to the work.
@@ -81,7 +81,6 @@ export function WorklistPage() {
         <Button onClick={() => upload({ webkitdirectory: true })}>Upload a folder</Button>
       </Heading>
       <Uploads />
-      <Batches title="Batches under way" batches={batches.data?.filter(isUnderWay)} reload={batches.reload} />
       <section class="card" aria-label="Studies">
         <Loaded query={worklist}>
           {({ studies, total }) => (
@@ -99,6 +98,7 @@ export function WorklistPage() {
           )}
         </Loaded>
       </section>
+      <Batches title="Batches under way" batches={batches.data?.filter(isUnderWay)} reload={batches.reload} />
       <p class="faint">
         Drop a folder, a zip, DICOM files or a NIfTI anywhere in this window. The most urgent drafts come first.
       </p>
