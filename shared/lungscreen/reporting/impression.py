@@ -1,5 +1,6 @@
 """The impression: all that a referring doctor needs in order to act, worded once for every format."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lungscreen.guidelines.incomplete import GAPS, exam_flags
@@ -10,7 +11,7 @@ from lungscreen.records.words import counted, joined, sentence, uncapitalised
 from lungscreen.reporting.chest import for_the_impression
 from lungscreen.reporting.exam_words import resolved_of
 from lungscreen.reporting.findings import by_priority, category_of, no_nodules
-from lungscreen.reporting.nodule_words import change_since_prior, core_of, nodule_title, position_of, readers_findings
+from lungscreen.reporting.nodule_words import change_in_a_word, change_since_prior, core_of, nodule_title, position_of, readers_findings
 from lungscreen.reporting.report import ImpressionLine, Role
 from lungscreen.reporting.risk import risk_sentence
 from lungscreen.reporting.standard import leading_lung_rads, standard_of
@@ -49,11 +50,11 @@ def _named(nodule: Nodule, with_category: bool) -> str:
 def _the_rest(nodules: Sequence[Nodule], with_category: bool) -> str:
     largest = max(nodule.mean_mm for nodule in nodules)
     categories = sorted({category_of(nodule) for nodule in nodules}, key=lambda category: category.rank)
-    changes = [nodule.change for nodule in nodules]
+    changes = Counter(filter(None, map(change_in_a_word, nodules)))
     words = joined(
         f"{counted(len(nodules), 'other nodule')} of {'up to ' if len(nodules) > 1 else ''}{largest:.1f} mm",
         with_category and f"category {categories[-1]}{' or lower' if len(categories) > 1 else ''}",
-        *(f"{changes.count(change)} {change}" for change in ("new", "growing") if change in changes),
+        *(change if count == len(nodules) else f"{count} {change}" for change, count in changes.items()),
         separator=", ",
     )
     return f"{words}."

@@ -14,6 +14,7 @@ CLEAR_INTERIOR_MM = 10
 CLEAR_INTERIOR_SLICES = 4
 MARGIN_FROM_MM = 6  # a smaller nodule has too few voxels to show one
 EARLIER_SIZES = 3
+LONGEST_DOUBLING_DAYS = 600  # of a change too small to measure; a longer one is all noise
 MARGINS: dict[Margin, str] = {
     "sharp": "smooth",
     "lobulated": "lobulated",
@@ -113,7 +114,7 @@ def change_in_a_word(nodule: Nodule) -> str:
     if nodule.change != "stable" or Flag.NO_GROWTH in nodule.flags or not nodule.history:
         return nodule.change
     has_more_volume = has_grown_by_volume(nodule.history[-1].volume_mm3, nodule.volume_mm3)
-    return "no growth in diameter" if has_more_volume else "stable"
+    return "larger by volume only" if has_more_volume else "stable"
 
 
 def _as_it_was(then: Measurement, nodule: Nodule) -> str:
@@ -134,6 +135,8 @@ def _doubling(nodule: Nodule, then: Measurement) -> str:
     words = f"Volume doubling time {days:,} days"
     if nodule.change == "growing" or has_grown_by_volume(then.volume_mm3, nodule.volume_mm3):
         return f"{words}."
+    if days > LONGEST_DOUBLING_DAYS:
+        return f"Volume doubling time over {LONGEST_DOUBLING_DAYS} days."
     return f"{words}, from a change within the error of measurement."
 
 
@@ -144,7 +147,8 @@ def change_since_prior(nodule: Nodule) -> str:
     then = nodule.history[-1]
     hindsight = ", seen in retrospect" if then.category is None else ""
     now = f"{nodule.mean_mm:.1f} mm, {nodule.volume_mm3:,} mm³"
-    sizes = f"{change_in_a_word(nodule)}: was {_as_it_was(then, nodule)}{hindsight}; now {now}"
+    verdict = nodule.change != "growing" and change_in_a_word(nodule)  # growth stands in the title
+    sizes = joined(verdict, f"was {_as_it_was(then, nodule)}{hindsight}; now {now}", separator=": ")
     return joined(sentence(sizes), _doubling(nodule, then), separator=" ")
 
 
