@@ -59,6 +59,11 @@ def continuing(nodule: Nodule, earlier: EarlierNodule) -> Nodule:
     return _with_lasting_flags(nodule, earlier)
 
 
+def comparable_mm3(then: Measurement, nodule: Nodule) -> int:
+    """The earlier volume. A size that a reader gave has a sphere's volume, which compares only with another sphere's."""
+    return sphere_mm3(then.mean_mm) if "size" in nodule.corrected else then.volume_mm3
+
+
 def has_grown(nodule: Nodule, then: Measurement) -> bool:
     return tenths(nodule.mean_mm) - tenths(then.mean_mm) > GROWTH_TENTHS
 

@@ -17,7 +17,15 @@ def _named(statement: Statement) -> str:
     return f"{statement.kind.title}: {uncapitalised(_with_advice(statement))}"
 
 
+def is_abnormal_anywhere(statement: Statement) -> bool:
+    """As a whole, or in one lobe."""
+    lobes = statement.finding.lobes.values()
+    return statement.is_abnormal or any(lobe.grade != statement.kind.normal.name for lobe in lobes)
+
+
 def _by_lobe(statement: Statement) -> str:
+    if not is_abnormal_anywhere(statement):
+        return ""
     lobes = ", ".join(f"{lobe} {density.laa_950:.1f} %" for lobe, density in statement.finding.lobes.items())
     return lobes and f"By lobe: {lobes}."
 

@@ -7,7 +7,7 @@ from lungscreen.records import Result
 from lungscreen.records.words import joined, sentence
 from lungscreen.reporting import exam_words
 from lungscreen.reporting.appendix import appendix_of
-from lungscreen.reporting.chest import chest_paragraphs, other_findings
+from lungscreen.reporting.chest import chest_paragraphs, is_abnormal_anywhere, other_findings
 from lungscreen.reporting.findings import nodule_count, reported_nodules, table_headings
 from lungscreen.reporting.impression import due_of, impression_of, meaning_of, summary_of, warnings_of
 from lungscreen.reporting.report import Report
@@ -50,7 +50,7 @@ def report_content(result: Result) -> Report:
         chest=list(chest_paragraphs(result)),
         overview="overview.png",
         emphysema_picture=None if emphysema.finding.value is None else "emphysema.png",
-        has_emphysema=emphysema.is_abnormal,
+        has_emphysema=is_abnormal_anywhere(emphysema),
         appendix=list(appendix_of(result)),
         notice=result.notice,
         provenance=joined(result.software, *(f"{name} {version}" for name, version in result.models.items())),

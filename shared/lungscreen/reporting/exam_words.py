@@ -1,11 +1,11 @@
 """Who was scanned, why and how, and what the scan was compared with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC
 
 from lungscreen.chest_findings.emphysema import EMPHYSEMA
 from lungscreen.chest_findings.reading import finding_of
-from lungscreen.records import Patient, Result, Technique
+from lungscreen.records import EarlierNodule, Patient, Result, Technique
 from lungscreen.records.words import LOBES, counted, joined, listed, person_name, sentence
 from lungscreen.reporting.standard import predates_recommendations
 
@@ -121,16 +121,27 @@ def technique_of(result: Result) -> str:
     return joined(sentence(f"{scan}: {settings}"), _dose(result), *limits, separator=" ")
 
 
-def resolved_of(result: Result) -> str:
-    resolved = sorted(result.resolved, key=lambda old: -old.history[-1].mean_mm)
-    named = [
-        joined(f"{old.history[-1].mean_mm:.1f} mm", old.lobe and f"in the {LOBES[old.lobe]}", separator=" ")
-        + f" (nodule {old.number})"
-        for old in resolved[:MOST_RESOLVED_NAMED]
-    ]
-    if more := len(resolved) - len(named):
+def _earlier_nodules(lead_in: str, nodules: Sequence[EarlierNodule]) -> str:
+    largest = sorted(nodules, key=lambda old: -old.history[-1].mean_mm)[:MOST_RESOLVED_NAMED]
+    named = []
+    for old in largest:
+        place = old.lobe and f"in the {LOBES[old.lobe]}"
+        named.append(joined(f"{old.history[-1].mean_mm:.1f} mm", place, f"(nodule {old.number})", separator=" "))
+    if more := len(nodules) - len(named):
         named.append(counted(more, "smaller nodule"))
-    return f"Resolved: {listed(named)}." if named else ""
+    return f"{lead_in}: {listed(named)}." if named else ""
+
+
+def resolved_of(result: Result) -> str:
+    """The prior's nodules that are not listed today. One that the reader has rejected may well still be there."""
+    rejected = {nodule.track_uid for nodule in result.rejected}
+    gone = [old for old in result.resolved if old.track_uid not in rejected]
+    set_aside = [old for old in result.resolved if old.track_uid in rejected]
+    return joined(
+        _earlier_nodules("Resolved", gone),
+        _earlier_nodules("Reported before, and not taken for a nodule now", set_aside),
+        separator=" ",
+    )
 
 
 def comparison_of(result: Result) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from lungscreen.follow_up.tracks import comparable_mm3
 from lungscreen.guidelines.lung_rads.guideline import STEPS
 from lungscreen.guidelines.stage import recommendation_of
 from lungscreen.records import Category, Nodule, Result, Urgency
@@ -40,6 +41,8 @@ def nodule_count(result: Result) -> str:
     if len(result.nodules) <= FEW:
         return f"{count}."
     lobes = Counter(str(nodule.lobe) for nodule in result.nodules)
+    if len(lobes) == 1 and (lobe := result.nodules[0].lobe):
+        return f"{count}, all in the {LOBES[lobe]}."
     return f"{count}: {listed([f'{lobes[lobe]} in the {name}' for lobe, name in LOBES.items() if lobes[lobe]])}."
 
 
@@ -57,7 +60,7 @@ def _shown_in_full(nodules: Sequence[Nodule], result: Result) -> set[int]:
 def _row(nodule: Nodule, result: Result) -> dict[str, str]:
     """The table's cells by heading."""
     then = nodule.history[-1] if nodule.history else None
-    was = then and f"was {then.mean_mm:.1f} mm, {then.volume_mm3:,} mm³"
+    was = then and f"was {then.mean_mm:.1f} mm, {comparable_mm3(then, nodule):,} mm³"
     numbers = joined(*(str(n) for n in (nodule.series_number, nodule.image_number) if n is not None), separator="/")
     row = {
         "No.": str(nodule.number),

@@ -11,10 +11,17 @@ from lungscreen.records.words import counted, joined, sentence, uncapitalised
 from lungscreen.reporting.chest import for_the_impression
 from lungscreen.reporting.exam_words import resolved_of
 from lungscreen.reporting.findings import by_priority, category_of, no_nodules
-from lungscreen.reporting.nodule_words import change_in_a_word, change_since_prior, core_of, nodule_title, position_of, readers_findings
+from lungscreen.reporting.nodule_words import (
+    change_in_a_word,
+    change_since_prior,
+    core_of,
+    nodule_title,
+    position_of,
+    readers_findings,
+)
 from lungscreen.reporting.report import ImpressionLine, Role
 from lungscreen.reporting.risk import risk_sentence
-from lungscreen.reporting.standard import leading_lung_rads, standard_of
+from lungscreen.reporting.standard import is_overridden, leading_lung_rads, standard_of
 
 MOST_NAMED = 3
 NOT_SEARCHED = "Only the given nodules were assessed: the software did not search the lungs for others."
@@ -40,9 +47,10 @@ def summary_of(result: Result) -> str:
     return f"{nodule_title(lead)} (nodule {lead.number}){f', and {others} more' if others else ''}."
 
 
-def _named(nodule: Nodule, with_category: bool) -> str:
+def _named(nodule: Nodule, result: Result, with_category: bool) -> str:
     what = joined(nodule_title(nodule), core_of(nodule), readers_findings(nodule), separator=", ")
-    category = f": category {nodule.category}" if with_category else ""
+    whose = " by the rules" if is_overridden(result) and not nodule.override else ""
+    category = f": category {nodule.category}{whose}" if with_category else ""
     place = f"(nodule {nodule.number}; {position_of(nodule)})"
     return joined(f"{what} {place}{category}.", change_since_prior(nodule), separator=" ")
 
@@ -68,9 +76,9 @@ def _findings(result: Result) -> Iterator[str]:
     lead, *others = by_priority(result)
     lung_rads = leading_lung_rads(result)
     named = [nodule for nodule in others if category_of(nodule).rank >= Category.SUSPICIOUS.rank][: MOST_NAMED - 1]
-    yield _named(lead, lung_rads is not None and lead.category != lung_rads.category.base)
+    yield _named(lead, result, lung_rads is not None and lead.category != lung_rads.category.base)
     for nodule in named:
-        yield _named(nodule, lung_rads is not None)
+        yield _named(nodule, result, lung_rads is not None)
     if rest := others[len(named) :]:
         yield _the_rest(rest, lung_rads is not None)
 
@@ -122,8 +130,8 @@ def _lines(role: Role, *texts: str) -> Iterator[ImpressionLine]:
 def impression_of(result: Result) -> list[ImpressionLine]:
     """Of a scored result. Signing takes away the prompts, and changes no line's text."""
     recommendation = recommendation_of(result)
-    # Without a leading nodule the rule only repeats another line, unless it is the reader's own.
-    has_own_rule = recommendation.nodule is not None or result.override is not None
+    # Otherwise the rule only repeats a caution, or that there is no nodule.
+    has_own_rule = recommendation.nodule is not None and not is_overridden(result)
     due = recommendation.urgency != Urgency.WORKUP and due_of(recommendation)  # a work-up says "now" itself
     comment = result.comment.strip()
     return [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lungscreen.follow_up.tracks import comparable_mm3
 from lungscreen.guidelines.cautions.appearance import LIKELY, POSSIBLE, looks_spiculated
 from lungscreen.records import Category, Flag, Margin, Measurement, Nodule, Result, Technique
 from lungscreen.records.nodule import BENIGN_CONTENT
@@ -113,14 +114,15 @@ def change_in_a_word(nodule: Nodule) -> str:
         return ""
     if nodule.change != "stable" or Flag.NO_GROWTH in nodule.flags or not nodule.history:
         return nodule.change
-    has_more_volume = has_grown_by_volume(nodule.history[-1].volume_mm3, nodule.volume_mm3)
+    has_more_volume = has_grown_by_volume(comparable_mm3(nodule.history[-1], nodule), nodule.volume_mm3)
     return "larger by volume only" if has_more_volume else "stable"
 
 
 def _as_it_was(then: Measurement, nodule: Nodule) -> str:
     kind = then.type != nodule.type and TYPES[then.type]
     core = then.type == "part_solid" and f"core {then.solid_mm:.1f} mm"
-    return joined(kind, f"{then.mean_mm:.1f} mm", core, f"{then.volume_mm3:,} mm³", separator=", ") + f" on {then.date}"
+    volume = f"{comparable_mm3(then, nodule):,} mm³"
+    return joined(kind, f"{then.mean_mm:.1f} mm", core, volume, separator=", ") + f" on {then.date}"
 
 
 def doubling_time(nodule: Nodule) -> int | None:
@@ -133,7 +135,7 @@ def _doubling(nodule: Nodule, then: Measurement) -> str:
     if not (days := doubling_time(nodule)):
         return ""
     words = f"Volume doubling time {days:,} days"
-    if nodule.change == "growing" or has_grown_by_volume(then.volume_mm3, nodule.volume_mm3):
+    if nodule.change == "growing" or has_grown_by_volume(comparable_mm3(then, nodule), nodule.volume_mm3):
         return f"{words}."
     if days > LONGEST_DOUBLING_DAYS:
         return f"Volume doubling time over {LONGEST_DOUBLING_DAYS} days."
@@ -147,6 +149,8 @@ def change_since_prior(nodule: Nodule) -> str:
     then = nodule.history[-1]
     hindsight = ", seen in retrospect" if then.category is None else ""
     now = f"{nodule.mean_mm:.1f} mm, {nodule.volume_mm3:,} mm³"
+    if "size" in nodule.corrected:
+        now += " (both volumes from the diameters)"
     verdict = nodule.change != "growing" and change_in_a_word(nodule)  # growth stands in the title
     sizes = joined(verdict, f"was {_as_it_was(then, nodule)}{hindsight}; now {now}", separator=": ")
     return joined(sentence(sizes), _doubling(nodule, then), separator=" ")

@@ -9,6 +9,7 @@ from PIL import ImageDraw
 from lungscreen.chest_findings.emphysema import EMPHYSEMA
 from lungscreen.chest_findings.picture import draw_emphysema
 from lungscreen.chest_findings.reading import finding_of
+from lungscreen.follow_up.tracks import comparable_mm3
 from lungscreen.guidelines.notes import looks_calcified, may_hold_fat
 from lungscreen.imaging.resampling import resample_windowed
 from lungscreen.imaging.volume import bounding_box
@@ -77,21 +78,22 @@ def _content_matters(nodule: Nodule) -> bool:
     return is_stated or looks_calcified(nodule) or may_hold_fat(nodule)
 
 
-def _sizes(nodule: Nodule | Measurement) -> str:
-    return f"{nodule.mean_mm:.1f} mm · {nodule.volume_mm3:,} mm³"
+def _sizes(nodule: Nodule, then: Measurement | None = None) -> str:
+    volume_mm3 = comparable_mm3(then, nodule) if then else nodule.volume_mm3
+    return f"{(then or nodule).mean_mm:.1f} mm · {volume_mm3:,} mm³"
 
 
 def _as_it_was(nodule: Nodule, comparison: Comparison, prior: PriorImages) -> Bitmap.Image | None:
     title = f"Then: {comparison.date}"
     if old := prior.as_listed(nodule):
         [tile] = _outlined(old, prior.views[old.number], [AXIAL], _field_mm(nodule))
-        return tile.labelled(title, _sizes(nodule.history[-1]))
+        return tile.labelled(title, _sizes(nodule, nodule.history[-1]))
     if nodule.change == "baseline" or prior.lungs is None:
         return None
     place_mm = prior.place_of(nodule, comparison)
     if not prior.lungs.grid.contains(place_mm):
         return None
-    caption = _sizes(nodule.history[-1]) if nodule.history else "The same place"
+    caption = _sizes(nodule, nodule.history[-1]) if nodule.history else "The same place"
     return Tile(prior.lungs, AXIAL, place_mm, _field_mm(nodule)).labelled(title, caption)
 
 

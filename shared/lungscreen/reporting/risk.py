@@ -1,20 +1,23 @@
 """The one risk that an impression gives."""
 
 from lungscreen.guidelines.stage import recommendation_of
-from lungscreen.records import Flag, Nodule, Result, Risk
+from lungscreen.records import Flag, Nodule, Result, Risk, Urgency
 from lungscreen.records.words import joined, listed, percent, percent_span
-from lungscreen.reporting.standard import leading_lung_rads
+from lungscreen.reporting.standard import is_overridden, leading_lung_rads
 
 # What a reader can know and the risk models cannot.
 BEYOND_THE_MODELS = {Flag.PROVEN_BENIGN, Flag.SUSPICIOUS_FEATURES, Flag.BENIGN_SHAPE}
 WORTH_NAMING = 1.5  # the factor by which a fact raises the risk
 MOST_NAMED = 2
+# The other factors, such as the number of nodules, hang on which nodules they take away, and would mislead here.
 CAUSES = {
+    "age": "age",
+    "nodule size": "nodule size",
+    "nodule type": "nodule type",
     "margin": "nodule margin",
-    "upper lobe": "a nodule in an upper lobe",
-    "number of nodules": "the number of nodules",
     "change since the prior": "the change since the earlier CT",
 }
+NOT_YET = "No cancer risk is given until the assessment is complete."
 NOT_GIVEN = "No cancer risk is given, as the models cannot weigh the reader's assessment."
 
 
@@ -29,11 +32,13 @@ def missing_facts(risk: Risk) -> str:
 def ann_sentence(result: Result) -> str:
     assert result.risk is not None
     drivers = result.risk.drivers
-    strongest = sorted((name for name in drivers if drivers[name] >= WORTH_NAMING), key=lambda name: -drivers[name])
+    strongest = sorted(
+        (name for name in CAUSES if drivers.get(name, 1) >= WORTH_NAMING), key=lambda name: -drivers[name]
+    )
     basis = "by a model of the National Lung Screening Trial's outcomes"
     if result.unseen_lung:
         basis += ", and for the lung that was seen"
-    named = [CAUSES.get(name, name) for name in strongest[:MOST_NAMED]]
+    named = [CAUSES[name] for name in strongest[:MOST_NAMED]]
     causes = named and f"it is raised most by {listed(named)}"
     chance = f"The chance of a lung cancer diagnosis within a year is {percent(result.risk.ann)}, {basis}"
     return joined(chance, causes, separator="; ") + "."
@@ -49,11 +54,13 @@ def _brock_sentence(nodule: Nodule, result: Result) -> str:
 
 def risk_sentence(result: Result) -> str:
     """The ANN's under Lung-RADS. The other guidelines follow one nodule, and take its Brock risk. May be empty."""
-    number = recommendation_of(result).nodule
-    lead = next((nodule for nodule in result.nodules if nodule.number == number), None)
+    recommendation = recommendation_of(result)
+    if recommendation.urgency == Urgency.INCOMPLETE and recommendation.incomplete:
+        return NOT_YET
+    lead = next((nodule for nodule in result.nodules if nodule.number == recommendation.nodule), None)
     # A proven benign nodule still counts in the exam's risk, whichever nodule leads.
     is_overstated = any(Flag.PROVEN_BENIGN in nodule.flags for nodule in result.nodules)
-    if result.override or is_overstated or (lead and _is_beyond_the_models(lead)):
+    if is_overridden(result) or is_overstated or (lead and _is_beyond_the_models(lead)):
         return NOT_GIVEN
     if leading_lung_rads(result):
         return ann_sentence(result)

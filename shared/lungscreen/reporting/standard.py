@@ -25,6 +25,15 @@ def standard_of(result: Result) -> str:
     return f"{title} v{lung_rads.version}" if lung_rads else title
 
 
+def is_overridden(result: Result) -> bool:
+    """Whether the exam's category or action is the reader's own. An override can lapse."""
+    if not result.override:
+        return False
+    if lung_rads := leading_lung_rads(result):
+        return result.override.category == lung_rads.category.base
+    return result.override.action == recommendation_of(result).action
+
+
 def is_screening(result: Result) -> bool:
     """As the referral says, or else as the guideline implies."""
     stated = result.referral.screening

@@ -42,7 +42,11 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def write(picture: Bitmap.Image, at: tuple[float, float], text: str, anchor: str, size: int) -> None:
-    ImageDraw.Draw(picture).text(at, text, WHITE, _font(size), anchor, stroke_width=1, stroke_fill=BLACK)
+    """On black, as the chest wall is white."""
+    draw = ImageDraw.Draw(picture)
+    left, top, right, bottom = draw.textbbox(at, text, _font(size), anchor)
+    draw.rectangle((left - 2, top - 2, right + 1, bottom + 1), BLACK)
+    draw.text(at, text, WHITE, _font(size), anchor)
 
 
 def png(picture: Bitmap.Image) -> bytes:
@@ -84,13 +88,15 @@ class Tile:
 
     def labelled(self, title: str = "", caption: str = "") -> Bitmap.Image:
         picture = self._picture
-        write(picture, (5, 5), title or self._plane.name, "lt", 18)
-        write(picture, (5, PIXELS - 6), caption, "ls", 18)
-        write(picture, (5, PIXELS / 2), self._plane.left, "lm", 14)
-        write(picture, (PIXELS - 6, 5), f"{self._plane.top}↑", "rt", 14)
-        bar_end = PIXELS - 8
-        ImageDraw.Draw(picture).line([(bar_end - 10 / self._pixel_mm, PIXELS - 7), (bar_end, PIXELS - 7)], WHITE, 2)
-        write(picture, (bar_end, PIXELS - 11), "10 mm", "rb", 13)
+        write(picture, (2, 2), title or self._plane.name, "lt", 18)
+        if caption:
+            write(picture, (2, PIXELS - 6), caption, "ls", 18)
+        write(picture, (2, PIXELS / 2), self._plane.left, "lm", 14)
+        write(picture, (PIXELS - 2, 2), f"{self._plane.top}↑", "rt", 14)
+        bar_end = PIXELS - 2
+        bar = (bar_end - 10 / self._pixel_mm - 1, PIXELS - 6, bar_end, PIXELS - 2)
+        ImageDraw.Draw(picture).rectangle(bar, WHITE, BLACK)
+        write(picture, (bar_end, PIXELS - 8), "10 mm", "rb", 13)
         return picture
 
 

@@ -1,11 +1,12 @@
 """Doubts about how a nodule has changed."""
 
 from lungscreen.follow_up.doubling import doubling_days
+from lungscreen.follow_up.tracks import comparable_mm3
 from lungscreen.guidelines.cautions.reading import Doubt, Reading, is_indeterminate
 from lungscreen.guidelines.lung_rads.findings import Size
 from lungscreen.guidelines.lung_rads.nodule_findings import finding_of
 from lungscreen.records import Category, Flag, Nodule
-from lungscreen.records.sizes import has_grown_by_volume, sphere_mm3, tenths
+from lungscreen.records.sizes import has_grown_by_volume, tenths
 
 MIN_GROWTH_SEEN = 0.35  # of the tissue that the sizes say was added
 FAST_DAYS = 400
@@ -46,8 +47,7 @@ def fast_doubling(nodule: Nodule, reading: Reading) -> Doubt | None:
     if not today or not is_measurable or not is_indeterminate(nodule) or Flag.NO_GROWTH in nodule.flags:
         return None
     for then in reversed(nodule.history):
-        # A size that a reader gave has a sphere's volume, which compares only with another sphere's.
-        then_mm3 = sphere_mm3(then.mean_mm) if "size" in nodule.corrected else then.volume_mm3
+        then_mm3 = comparable_mm3(then, nodule)
         days = doubling_days(then_mm3, nodule.volume_mm3, (today - then.date).days)
         if days and days < FAST_DAYS and has_grown_by_volume(then_mm3, nodule.volume_mm3):
             growth = f"from {then_mm3:,} to {nodule.volume_mm3:,} mm³ since {then.date}"

@@ -82,7 +82,7 @@ def weak_score(nodule: Nodule, reading: Reading) -> Doubt | None:
         return None
     if any(reading.outlooks[other.number] == outlook and not _is_weak(other) for other in reading.result.nodules):
         return None
-    text = f"sets the next step, but was found with a weak score ({nodule.score:.2f}), and may be no nodule"
+    text = f"is the leading nodule, but was found with a weak score ({nodule.score:.2f}), and may be no nodule"
     return Doubt(text, "Accept or reject it.")
 
 

@@ -5,7 +5,7 @@ from datetime import date
 from itertools import pairwise
 
 from lungscreen.follow_up.doubling import doubling_days, months_between
-from lungscreen.follow_up.tracks import solid_part
+from lungscreen.follow_up.tracks import comparable_mm3, solid_part
 from lungscreen.guidelines.lung_rads.findings import Finding, Prior, Size
 from lungscreen.guidelines.policy import Policy
 from lungscreen.records import Category, Flag, Measurement, Nodule
@@ -60,5 +60,5 @@ def with_change(nodule: Nodule, finding: Finding, exam_date: date | None, policy
     slow = Flag.SLOW_GROWTH in finding.flags
     change = "growing" if grew or slow else "smaller" if finding.has_shrunk(policy) else "stable"
     since = nodule.history[0 if slow and not grew else -1]
-    days = doubling_days(since.volume_mm3, nodule.volume_mm3, (exam_date - since.date).days)
+    days = doubling_days(comparable_mm3(since, nodule), nodule.volume_mm3, (exam_date - since.date).days)
     return nodule.changed(change=change, doubling_days=None if days is None else round(days))

@@ -72,7 +72,7 @@
     #nodule.size \
     #nodule.position. #nodule.description
 
-    #if nodule.change != "" { par(strong(nodule.change)) }
+    #if nodule.change != "" { par(nodule.change) }
     #set text(8.5pt)
     #faint[#nodule.rule #nodule.notes.map(prompt).join(" ")]
   ], nodule.picture)
@@ -99,7 +99,7 @@
 #section("Appendix: the models' scores")
 #set text(8pt)
 #beside(paragraphs(report.appendix), if not report.has_emphysema { report.emphysema_picture })
-#for nodule in report.nodules {
+#for nodule in report.nodules.sorted(key: nodule => nodule.number) {
   par[
     *Nodule #nodule.number.* #nodule.attributes.map(pair => pair.join(": ")).join(" · ")
     #if nodule.in_table { nodule.notes.map(prompt).join(" ") }
