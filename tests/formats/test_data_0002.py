@@ -72,7 +72,10 @@ def test_recalls_and_the_registry_keep_outcomes_and_due_dates(client):
     now = lists(client.get("/v1/recalls").json())
     assert differences(then, now) == [] and set(then) == set(now)
     tables = recorded()["registry"], client.get("/v1/registry.csv").content.decode("utf-8-sig")
-    assert differences(*(list(csv.DictReader(io.StringIO(table))) for table in tables)) == []
+    rows_then, rows_now = (list(csv.DictReader(io.StringIO(table))) for table in tables)
+    readable = [row | {"patient_name": row["patient_name"].replace("^", ", ")} for row in rows_then]
+    assert differences(readable, rows_now) == []
+    assert list(rows_now[0])[: len(rows_then[0])] == list(rows_then[0])
 
 
 def test_the_audit_trail_is_whole(client):

@@ -1,18 +1,17 @@
 """Our DICOM, FHIR and HL7, as other people's programs read them."""
 
+import html
 import io
 import json
 import re
 import subprocess
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import highdicom
 import hl7
 import hl7apy.parser
 import numpy as np
 import pydicom
-import pypdf
 import pytest
 import SimpleITK
 from fhirclient.models.bundle import Bundle
@@ -25,7 +24,8 @@ from lungscreen.imaging.phantom import Ball, add_balls
 from lungscreen.imaging.studies import only_study
 from lungscreen.nodules.annotations import read_annotations
 from lungscreen.pipeline.stages import Options, analyse
-from lungscreen.records import Amendment, Signature
+from lungscreen.records import Amendment, Category, ChestFinding
+from lungscreen.reporting.concepts import CATEGORY_CODES
 from lungscreen.reporting.exports import export
 from lungscreen.reporting.hl7v2 import oru_message
 from lungscreen.reporting.issued import IssuedReport
@@ -33,9 +33,8 @@ from lungscreen.reporting.rendering import render
 from lungscreen.reporting.sender import Sender
 from lungscreen_services.cli.main import main
 from tests.support.needs import program
+from tests.support.reports import SIGNATURE, edited, pdf_text, scored
 from tests.support.scans import exam, save, small_chest
-
-SIGNATURE = Signature(name="Test reader", at=datetime(2026, 3, 2, 9, 30, tzinfo=UTC))
 
 
 def issue_of(study, result, imagery, **fields):
@@ -271,10 +270,83 @@ def test_a_caution_is_in_the_impression_of_every_format(tmp_path, backend):
     [caution] = issue.result.cautions
     assert issue.result.lung_rads.category == "1" and "all calcium" in caution.text and "not 4A" in caution.text
     files = export(issue)
-    impression = issue.files["report.txt"].decode().partition("FINDINGS")[0]
-    pdf = " ".join(pypdf.PdfReader(io.BytesIO(issue.files["report.pdf"])).pages[0].extract_text().split())
+    assert_impression_everywhere(issue, files)
+
+
+def assert_impression_everywhere(issue, files):
     [report] = resources(files, "DiagnosticReport")
-    assert all(caution.text in text for text in (impression, pdf, report["conclusion"]))
-    assert all(
-        caution.text.encode() in data for data in (issue.files["report.html"], files["sr.dcm"], files["oru.hl7"])
+    exam_group = highdicom.sr.srread(io.BytesIO(files["sr.dcm"])).content.get_image_measurement_groups()[-1]
+    [in_sr] = [item.value for item in exam_group[0].ContentSequence if item.name == codes.DCM.Impression]
+    message = hl7.parse(files["oru.hl7"].decode())
+    [in_hl7] = [segment[5] for segment in message.segments("OBX") if str(segment[3]).startswith("121073")]
+    impressions = (
+        issue.files["report.txt"].decode().partition("INDICATION")[0],
+        html.unescape(issue.files["report.html"].decode().partition("Indication")[0]),
+        pdf_text(issue.files["report.pdf"]).partition("Indication")[0],
+        report["conclusion"],
+        in_sr,
+        message.unescape(str(in_hl7)),
     )
+    lines = [line.text for line in issue.report.impression]
+    assert {caution.text for caution in issue.result.cautions} <= set(lines)
+    for text in impressions:
+        assert [line for line in lines if "".join(line.split()) not in "".join(text.split())] == []
+
+
+def reissued(issue, result, imagery, **fields):
+    return replace(issue, result=result, files=render(result, imagery), **fields)
+
+
+def test_chest_findings_are_coded_in_every_format_and_withdrawn_by_an_amendment(real, real_drafts, tmp_path):
+    result = edited(
+        real[0].result,
+        {"action": "assess", "kind": "thyroid", "grade": "nodule", "value": 18, "significant": True},
+        {"action": "assess", "kind": "bone", "grade": "osteoporosis", "value": 80},
+        {"action": "assess", "kind": "liver", "grade": "normal"},
+    )
+    calcium = ChestFinding(kind="coronary_calcium", value=120, unit="", grade="moderate", source="reader")
+    others = [finding for finding in result.chest_findings if finding.kind != calcium.kind]
+    issue = reissued(real[0], result.changed(chest_findings=[*others, calcium]), real_drafts["0003"][1])
+    files = export(issue, ["sr", "fhir", "hl7"])
+    assert errors_in(files, tmp_path) == []
+    assert hl7apy.parser.parse_message(files["oru.hl7"].decode()).validate()
+    assert_impression_everywhere(issue, files)
+    assert "Significant other finding. Thyroid: nodule (diameter 18 mm)" in issue.files["report.txt"].decode()
+
+    groups = highdicom.sr.srread(io.BytesIO(files["sr.dcm"])).content.get_image_measurement_groups()
+    figures = {group.tracking_identifier: [each.value for each in group.get_measurements()] for group in groups}
+    assert [figures[name] for name in ("Coronary calcium", "Thyroid", "Liver", "Bones")] == [[120], [18], [], [80]]
+    by_code = {each["code"]["coding"][0]["code"]: each for each in resources(files, "Observation")}
+    assert by_code["THYROID"]["valueCodeableConcept"]["coding"][0]["code"] == "THYROID-NODULE"
+    assert by_code["THYROID"]["bodySite"]["coding"][0]["code"] == "69748006"
+    assert "AORTA" not in by_code
+    assert b"|THYROID-VALUE^Diameter^99LUNGSCREEN|thyroid|18.0|mm^^UCUM" in files["oru.hl7"]
+    assert all(b"RID50710" in data and b"Aorta, lymph nodes" in data for data in files.values())
+
+    amended = real[0].result.changed(amendment=Amendment(number=1, reason="Not the thyroid"))
+    again = resources(export(replace(issue, result=amended, previous=issue.result), ["fhir"]), "Observation")
+    assert {each["id"]: each["status"] for each in again}[by_code["THYROID"]["id"]] == "entered-in-error"
+
+
+@pytest.mark.parametrize(("guideline", "action"), [("fleischner", "CT_3_PET_OR_BIOPSY"), ("bts", "PET_CT")])
+def test_another_guideline_leads_every_format(real, real_drafts, guideline, action, tmp_path):
+    issue = reissued(real[0], scored(real[0].result, chosen_guideline=guideline), real_drafts["0003"][1])
+    files = export(issue, ["sr", "fhir", "hl7"])
+    assert errors_in(files, tmp_path) == []
+    assert hl7apy.parser.parse_message(files["oru.hl7"].decode()).validate()
+    assert_impression_everywhere(issue, files)
+    assert all(action.encode() in data and b"RID5013" not in data for data in files.values())
+    assert resources(files, "ServiceRequest")[0]["code"]["text"] == issue.result.recommendation.text
+    assert not re.search("(?i)lung-rads|category", issue.files["report.txt"].decode().partition("APPENDIX")[0])
+
+
+def test_a_follow_up_that_is_no_longer_due_is_revoked(real):
+    result = scored(real[0].result, chosen_guideline="fleischner", nodules=[])
+    [request] = resources(export(replace(real[0], result=result), ["fhir"]), "ServiceRequest")
+    assert request["status"] == "revoked"
+    assert "occurrenceDateTime" not in request
+
+
+def test_each_category_has_its_own_radlex_id():
+    ids = {"0": 50135, "1": 50136, "2": 50137, "3": 50138, "4A": 50139, "4B": 50140, "4X": 50141}
+    assert {name: CATEGORY_CODES[name].value for name in Category} == {name: f"RID{n}" for name, n in ids.items()}

@@ -1,6 +1,6 @@
 import io
 import json
-from datetime import UTC, datetime
+import re
 
 import pypdf
 import pytest
@@ -8,15 +8,15 @@ import pytest
 from lungscreen import InputError
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.stage import add_guideline
-from lungscreen.records import Result, Signature
+from lungscreen.nodules.imagery import Imagery
+from lungscreen.records import Result
+from lungscreen.reporting.content import report_content
 from lungscreen.reporting.letter import render_letter
 from lungscreen.reporting.rendering import render
+from tests.support.needs import ROOT
+from tests.support.reports import pdf_text, scored, signed
 
 ODD_NAME = '<b>Ünï & "Тест" #panic("x") {{ 7*7 }} *$=1'
-
-
-def pdf_text(data):
-    return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(data)).pages).split())
 
 
 def texts(files):
@@ -98,10 +98,53 @@ def test_a_faulty_template_is_named(phantom_draft, tmp_path, name, text):
         render(*phantom_draft, tmp_path)
 
 
-def test_a_letter_needs_a_signature_and_speaks_plainly(phantom_draft):
-    with pytest.raises(InputError, match="signed"):
-        render_letter(phantom_draft[0])
-    letter = render_letter(
-        phantom_draft[0].changed(status="signed", signature=Signature(name="Test reader", at=datetime.now(UTC)))
-    )
-    assert "another scan in 3 months, in May 2024" in letter and "Lung-RADS" not in letter
+def test_templates_that_were_copied_from_the_release_still_tell_everything(phantom_draft):
+    result, imagery = phantom_draft
+    more = [result.nodules[2].changed(number=number) for number in (4, 5)]
+    result = scored(result, nodules=result.nodules + more, other_findings=["thyroid_nodule"], flags=["awaiting_prior"])
+    imagery = Imagery(imagery.region, imagery.views | dict.fromkeys((4, 5), imagery.views[3]))
+    released = ROOT / "tests/formats/templates-0.3.0"
+    files = render(result, imagery, released)
+    for text in texts(files):
+        assert all(words in text for words in ("4A", "Thyroid: nodule", "an earlier CT is awaited", "Due 2024-05-29"))
+    assert files["report.html"].count(b"data:image/png") == 1 + len(result.nodules)
+    assert "another scan in 3 months, in May 2024" in render_letter(signed(result), released)
+
+
+def test_a_page_has_the_clinical_sections_and_keeps_the_scores_for_the_appendix(phantom_draft):
+    result, imagery = phantom_draft
+    patient = result.patient.changed(smoking="former", pack_years=35, years_quit=4, family_history=True)
+    referral = result.referral.changed(screening=True, baseline_screen=True, ordering_practitioner="Test referrer")
+    result = scored(result, patient=patient, referral=referral, exam=result.exam.changed(dlp_mgy_cm=52.4))
+    for text in texts(render(result, imagery)):
+        body, appendix = re.split("(?i)appendix: the", text)
+        for words in (
+            "Baseline lung cancer screening. Referred by Test referrer.",
+            "Former smoker, 35 pack-years, quit 4 years ago. Family history of lung cancer.",
+            "DLP 52 mGy·cm",
+            "No earlier CT was compared",
+            "Coronary calcium, aorta,",
+            *(f"Series {nodule.series_number}, image {nodule.image_number}" for nodule in result.nodules),
+        ):
+            assert words in body
+        for name in ("Spiculation:", "Calcium:", "HSNet; SCCNN:", "CT2Rep:", "Brock:", "Finder:"):
+            assert name not in body
+            assert appendix.count(name) == len(result.nodules)
+
+
+def test_hundreds_of_small_nodules_are_a_table_without_pictures(phantom_draft):
+    result, imagery = phantom_draft
+    small = [result.nodules[2].changed(number=number, image_number=1000 + number) for number in range(4, 381)]
+    result = scored(result, nodules=result.nodules + small)
+    files = render(result, imagery)
+    assert [nodule.number for nodule in report_content(result).nodules if not nodule.in_table] == [2, 1]
+    assert len(files["report.pdf"]) < 2 * 2**20
+    for name in ("report.txt", "report.html"):
+        assert len(re.findall(rb"\b1/1\d{3}\b", files[name])) == len(small)
+
+
+def test_a_long_impression_runs_on_to_the_next_page(phantom_draft):
+    comment = "\n".join(f"Remark {number}." for number in range(120))
+    text = pdf_text(render(phantom_draft[0].changed(comment=comment), phantom_draft[1])["report.pdf"])
+    assert re.findall(r"Remark (\d+)\.", text) == list(map(str, range(120)))
+    assert "Next step: Low-dose CT" in text

@@ -23,8 +23,8 @@ from lungscreen.nodules.imagery import Imagery, Region
 from lungscreen.nodules.views import NoduleView
 from lungscreen.records import Result
 from lungscreen_services.platform.database.study_schema import JobRow, JobState
-from lungscreen_services.workers import performing, preprocessing, report
-from lungscreen_services.workflow import issued_reports, signing
+from lungscreen_services.workers import performing, preprocessing
+from lungscreen_services.workflow import report_rendering
 from tests.support.needs import ROOT
 from tests.support.released import gateway_of, runtime_of
 from tests.support.servers import KEY, PASSWORD
@@ -90,8 +90,7 @@ def without_imaging(patch):
     patch.setattr(comparing, "with_growth_checked", lambda nodule, *_: nodule)
     for module in (comparing, history, nodule_numbers):
         patch.setattr(module, "register", _register)
-    for module in (report, signing, issued_reports):
-        patch.setattr(module, "render", _render)
+    patch.setattr(report_rendering, "render", _render)
 
 
 def answer(response):

@@ -49,10 +49,13 @@ def give_up(client: Client, batch_id: str, label: str, reason: str) -> None:
 
 
 def print_states(states: list[tuple[object, dict[str, Any]]]) -> None:
+    """Each is a study's state, or an item of a batch."""
     rows = []
     for name, state in states:
         status = f"{state['status']}, a copy" if state.get("copy_of") else state["status"]
-        rows.append((state.get("patient_id") or name, status, state.get("badge"), state["reason"] or state["summary"]))
+        cautions = state["report"]["warnings"] if state.get("report") else state.get("cautions", [])
+        finding = state["reason"] or " ".join([state["summary"] or "", *cautions])
+        rows.append((state.get("patient_id") or name, status, state.get("badge"), finding))
     by_lung_rads = all(state.get("badge") == state.get("category") for _, state in states)
     print_table(("Patient", "Status", "Lung-RADS" if by_lung_rads else "Assessment", "Finding"), rows)
 

@@ -37,6 +37,7 @@ from lungscreen.reporting.impression import summary_of, warnings_of
 from lungscreen.reporting.issued import IssuedReport
 from lungscreen.reporting.prior_images import PriorImages
 from lungscreen.reporting.rendering import render
+from lungscreen.reporting.risk import why_no_risk
 from lungscreen.reporting.sender import Sender
 from lungscreen.tables.patients import PatientTable, read_patients
 from lungscreen_services.cli.terminal import print_table, say
@@ -127,7 +128,7 @@ def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | 
         advice = recommendation_of(outcome)
         heading = guideline_named(advice.guideline).title
         finding = " ".join([summary_of(outcome), *warnings_of(outcome)])
-        rows.append((*who, advice.label, finding, percent(outcome.risk.ann)))
+        rows.append((*who, advice.label, finding, "" if why_no_risk(outcome) else percent(outcome.risk.ann)))
         reports.append(study_folder(out, study) / "report.pdf")
     print_table(("Patient", "Date", heading, "Finding", "1-year risk"), rows)
     for report in reports:

@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 
 from lungscreen.records import Result
 from lungscreen.reporting.issued import IssuedReport
-from lungscreen.reporting.rendering import render
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.study_schema import ReportRow, VersionRow
-from lungscreen_services.workflow.drafts import result_of, signed_draft
+from lungscreen_services.workflow.drafts import draft_of, signed_draft
 from lungscreen_services.workflow.errors import NotFoundError
+from lungscreen_services.workflow.report_rendering import render_draft
 from lungscreen_services.workflow.studies import find_study
 from lungscreen_services.workflow.study_files import StudyFiles
 
@@ -63,11 +63,10 @@ def report_files(
             report = find_signed(session, version, signed)
             its_version = session.get_one(VersionRow, report.study_id)
             return stored_report(runtime, its_version, report.report_name, signed_draft(report).views, names)
-        result = result_of(version)
+        draft = draft_of(version)
     if version.report_name:
         return stored_report(runtime, version, version.report_name, version.views, names)
-    imagery = StudyFiles(runtime, version).imagery(result)
-    return ReportFiles(version, render(result, imagery, runtime.settings.templates), version.views)
+    return ReportFiles(version, render_draft(runtime, version, draft), version.views)
 
 
 def amended_result(runtime: Runtime, report: ReportFiles) -> Result | None:

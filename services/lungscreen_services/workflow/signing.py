@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session
 from lungscreen.errors import InputError
 from lungscreen.guidelines.stage import recommendation_of
 from lungscreen.records import Amendment, Signature
-from lungscreen.reporting.rendering import render
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.schema import new_id
 from lungscreen_services.platform.database.study_schema import ReportRow, UndoRow, VersionRow, VersionState
@@ -20,6 +19,7 @@ from lungscreen_services.workflow.locks import locked
 from lungscreen_services.workflow.patients import file_of
 from lungscreen_services.workflow.reading import discard_steps, unchanged, undo_steps
 from lungscreen_services.workflow.reconciling import reconcile_study
+from lungscreen_services.workflow.report_rendering import render_draft
 from lungscreen_services.workflow.studies import find_study, store_draft
 from lungscreen_services.workflow.study_files import StudyFiles
 from lungscreen_services.workflow.versions import as_revision, standing_report, supersede
@@ -79,7 +79,7 @@ def sign_draft(runtime: Runtime, actor: Actor, study_id: str, revision: int) -> 
     draft = draft.changed(result=result.changed(status="signed", signature=signature))
     files = StudyFiles(runtime, version)
     report_name = new_id()
-    files.save_report(report_name, render(draft.result, files.imagery(result), runtime.settings.templates))
+    files.save_report(report_name, render_draft(runtime, version, draft))
     try:
         with locked(runtime, studies=[study_id]) as session:
             version = unchanged(session, study_id, revision)

@@ -60,7 +60,7 @@ def continuing(nodule: Nodule, earlier: EarlierNodule) -> Nodule:
 
 
 def comparable_mm3(then: Measurement, nodule: Nodule) -> int:
-    """The earlier volume. A size that a reader gave has a sphere's volume, which compares only with another sphere's."""
+    """The earlier volume. A size that a reader gave has a sphere's, which compares only with another sphere's."""
     return sphere_mm3(then.mean_mm) if "size" in nodule.corrected else then.volume_mm3
 
 

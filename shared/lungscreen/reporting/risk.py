@@ -52,16 +52,27 @@ def _brock_sentence(nodule: Nodule, result: Result) -> str:
     return f"{chance}; the range covers what has not been entered: {missing_facts(result.risk)}."
 
 
-def risk_sentence(result: Result) -> str:
-    """The ANN's under Lung-RADS. The other guidelines follow one nodule, and take its Brock risk. May be empty."""
+def _leading_nodule(result: Result) -> Nodule | None:
+    number = recommendation_of(result).nodule
+    return next((nodule for nodule in result.nodules if nodule.number == number), None)
+
+
+def why_no_risk(result: Result) -> str | None:
+    """Where the models' figure would gainsay the report, it stands only in the appendix."""
     recommendation = recommendation_of(result)
     if recommendation.urgency == Urgency.INCOMPLETE and recommendation.incomplete:
         return NOT_YET
-    lead = next((nodule for nodule in result.nodules if nodule.number == recommendation.nodule), None)
+    lead = _leading_nodule(result)
     # A proven benign nodule still counts in the exam's risk, whichever nodule leads.
     is_overstated = any(Flag.PROVEN_BENIGN in nodule.flags for nodule in result.nodules)
-    if is_overridden(result) or is_overstated or (lead and _is_beyond_the_models(lead)):
-        return NOT_GIVEN
+    return NOT_GIVEN if is_overridden(result) or is_overstated or (lead and _is_beyond_the_models(lead)) else None
+
+
+def risk_sentence(result: Result) -> str:
+    """The ANN's under Lung-RADS. The other guidelines follow one nodule, and take its Brock risk. May be empty."""
+    if reason := why_no_risk(result):
+        return reason
     if leading_lung_rads(result):
         return ann_sentence(result)
+    lead = _leading_nodule(result)
     return _brock_sentence(lead, result) if lead and lead.brock else ""

@@ -9,7 +9,8 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from lungscreen.records import GuidelineName, Record, Version
+from lungscreen.records import GuidelineName, Record, Result, Version
+from lungscreen.reporting.impression import warnings_of
 from lungscreen.tables.rows import write_csv
 from lungscreen_services.gateway.auth.access import Follower, Service, Submitter, Viewer
 from lungscreen_services.gateway.routes.trail import exported, viewed
@@ -67,6 +68,7 @@ class BatchItem(Findings, Whose):
     created_at: datetime | None = None
     superseded_by: str | None = None
     reference: bool = False
+    cautions: list[str] = []  # as the impression has them
 
 
 def _progress(session: Session, batch: BatchRow) -> Progress:
@@ -83,15 +85,22 @@ def _progress_of(runtime: Runtime, batch_id: str) -> Progress:
         return _progress(session, find_batch(session, batch_id))
 
 
+def _cautions(session: Session, batch: BatchRow) -> dict[str, list[str]]:
+    """By study. The results are read a few at a time, as a batch has thousands."""
+    results = batches.members(select(Original.id, Original.result), batch).execution_options(yield_per=100)
+    return {id_: warnings_of(Result.model_validate_json(text)) for id_, text in session.execute(results) if text}
+
+
 def _items(runtime: Runtime, batch_id: str) -> tuple[BatchRow, list[BatchItem]]:
     with runtime.database.read() as session:
         batch = find_batch(session, batch_id)
         rows = batches.members(select(Original, VersionRow.item, VersionRow.label, VersionRow.same_as), batch)
         rows = rows.options(selectinload(Original.jobs), selectinload(Original.exam)).order_by(VersionRow.arrival)
-        items = [
-            BatchItem(**listed(version).model_dump(exclude={"file_name"}), item=item, label=label, copy_of=same_as)
-            for version, item, label, same_as in session.execute(rows)
-        ]
+        cautions = _cautions(session, batch)
+        items = []
+        for version, item, label, same_as in session.execute(rows):
+            own = {"item": item, "label": label, "copy_of": same_as, "cautions": cautions.get(version.id, [])}
+            items.append(BatchItem.model_validate(listed(version).model_dump(exclude={"file_name"}) | own))
         for upload, status in batches.awaited_uploads(session, batch):
             fields = {"item": upload.item, "label": upload.label, "status": status, "reason": upload.refusal}
             items.append(BatchItem.model_validate(fields))
@@ -129,7 +138,8 @@ def batch_summary(batch_id: str, caller: Viewer, runtime: Service) -> list[Batch
 def batch_summary_table(batch_id: str, caller: Viewer, runtime: Service) -> Response:
     batch, items = _items(runtime, batch_id)
     table = io.StringIO()
-    write_csv(table, [*COLUMNS, "recommendation"], ([*(getattr(i, name) for name in COLUMNS), i.badge] for i in items))
+    rows = ([*(getattr(item, name) for name in COLUMNS), item.badge, " ".join(item.cautions)] for item in items)
+    write_csv(table, [*COLUMNS, "recommendation", "cautions"], rows)
     exported(runtime, caller, None, f"batch {batch.id}")
     return Response(table.getvalue().encode("utf-8-sig"), 200, {"Content-Disposition": "attachment"}, "text/csv")
 

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from lungscreen.records import Record
 from lungscreen.reporting.letter import render_letter
+from lungscreen.reporting.sender import Clinic
 from lungscreen_services.gateway.auth.access import Caller, Clinician, Service, Viewer
 from lungscreen_services.gateway.patient_views import Recall, recall_views
 from lungscreen_services.gateway.routes.trail import exported, viewed
@@ -110,7 +111,9 @@ def letter(study_id: str, caller: Viewer, runtime: Service) -> str:
         exam = _signed_exam(session, study_id)[1]
         result = exam.draft().result
     exported(runtime, caller, exam.version.id, "letter.html")
-    return render_letter(result, runtime.settings.templates)
+    settings = runtime.settings
+    clinic = Clinic(settings.clinic_name or runtime.site.institution, settings.clinic_telephone)
+    return render_letter(result, settings.templates, clinic)
 
 
 @router.get("/statistics")

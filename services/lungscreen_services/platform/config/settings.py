@@ -33,6 +33,10 @@ class Settings(BaseSettings):
     """A site's own detector, in place of the finder: an `.onnx` file, or the name of an entry point."""
     templates: DirectoryPath | None = None
     """A folder whose templates replace the built-in ones of the same name."""
+    clinic_name: str | None = None
+    """The name at the head of a patient's letter. Without it, the site's `institution`."""
+    clinic_telephone: str | None = None
+    """The number that a patient's letter gives for questions."""
     radiomics_parameters: FilePath | None = None
     """A pyradiomics parameter file, whose features are added as `site_radiomics`."""
     models: DirectoryPath | None = None
