@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 from lungscreen.nodules.imagery import Imagery
-from lungscreen.records import Stroke
+from lungscreen.records import ChestFinding, LobeDensity, Stroke
 from lungscreen.reporting.content import report_content
 from lungscreen.reporting.pictures import CORE, OUTLINE, draw_pictures, key_images
 from lungscreen.reporting.prior_images import PriorImages
+from lungscreen.reporting.rendering import render
 from lungscreen.reporting.tiles import GAP, PIXELS
 from lungscreen_services.cli.main import main
 from tests.support.reports import followed_up
@@ -80,3 +81,13 @@ def test_run_shows_the_prior_that_it_was_given(tmp_path):
     page = pypdf.PdfReader(next(later.glob("*/report.pdf"))).pages[0]
     assert 4 * (PIXELS + GAP) - GAP in [image.image.width for image in page.images]
     assert "Volume doubling time" in page.extract_text().replace("\n", " ")
+
+
+def test_emphysema_has_its_picture_when_even_one_lobe_has_some(phantom_draft):
+    result, imagery = phantom_draft
+    upper = LobeDensity(laa_950=9, perc15_hu=-940, grade="mild")
+    finding = ChestFinding(kind="emphysema", value=3, grade="none", source="measured", lobes={"RUL": upper})
+    files = render(result.changed(chest_findings=[finding]), imagery)
+    assert b"low attenuation in colour" in files["report.html"]
+    assert sum(len(page.images) for page in pypdf.PdfReader(io.BytesIO(files["report.pdf"])).pages) == 5
+    assert b"By lobe: RUL 9.0 %" in files["report.txt"]

@@ -39,7 +39,7 @@ def test_every_format_says_the_same(phantom_draft):
             assert words in text
         assert all(f"{nodule.long_mm:.1f} × {nodule.short_mm:.1f} mm" in text for nodule in result.nodules)
     pages = pypdf.PdfReader(io.BytesIO(files["report.pdf"])).pages
-    assert sum(len(page.images) for page in pages) == files["report.html"].count(b"data:image/png") == 5
+    assert sum(len(page.images) for page in pages) == files["report.html"].count(b"data:image/png") == 4
     assert b"http" not in files["report.html"].split(b"base64")[0]
 
 

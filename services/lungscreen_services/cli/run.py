@@ -36,9 +36,10 @@ from lungscreen.reporting.exports import EXPORTED_NAMES, export
 from lungscreen.reporting.impression import summary_of, warnings_of
 from lungscreen.reporting.issued import IssuedReport
 from lungscreen.reporting.prior_images import PriorImages
-from lungscreen.reporting.rendering import render
+from lungscreen.reporting.rendering import TEXT_FILES, render
 from lungscreen.reporting.risk import why_no_risk
 from lungscreen.reporting.sender import Sender
+from lungscreen.reporting.templating import load_ahead
 from lungscreen.tables.patients import PatientTable, read_patients
 from lungscreen_services.cli.terminal import print_table, say
 from lungscreen_services.platform.config.settings import Settings, load_settings
@@ -136,10 +137,11 @@ def _summarise(out: Path, studies: Sequence[Study], outcomes: Sequence[Result | 
 
 
 def _warming_up(settings: Settings) -> Backend:
-    """The models compile on another core while the scan is read. A fault shows again when they are used."""
+    """Models and templates compile on another core while the scan is read. A fault shows again at their use."""
     backend = open_backend(settings.triton_url, settings.models)
     pool = ThreadPoolExecutor(1)
     pool.submit(backend.versions, *SIGNATURES)
+    pool.submit(load_ahead, TEXT_FILES, settings.templates)
     pool.shutdown(wait=False)
     return backend
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from lungscreen.chest_findings.reading import statements
 from lungscreen.guidelines.lung_rads.exam import CANCER_RISK_V1_1
 from lungscreen.records import Nodule, Result, Technique
 from lungscreen.records.words import MEASURED, TYPES, graded, joined, percent, percent_span, sentence
+from lungscreen.reporting.chest import by_lobe, is_abnormal_anywhere
 from lungscreen.reporting.nodule_words import centre_of, has_clear_interior
 from lungscreen.reporting.report import Paragraph
 from lungscreen.reporting.risk import missing_facts
@@ -91,5 +93,8 @@ def appendix_of(result: Result) -> Iterator[Paragraph]:
     if not leading_lung_rads(result):
         text = f"It does not guide this report. In a screening, v{result.lung_rads.version} would give category"
         yield Paragraph(title="Lung-RADS", text=f"{text} {result.lung_rads.category}.")
+    for statement in statements(result):
+        if statement.finding.lobes and not is_abnormal_anywhere(statement):
+            yield Paragraph(title=f"{statement.kind.title} by lobe", text=f"{by_lobe(statement)}.")
     if result.nodules:
         yield Paragraph(title="Nodule scores", text=ABOUT_SCORES)

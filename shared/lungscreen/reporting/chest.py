@@ -23,11 +23,8 @@ def is_abnormal_anywhere(statement: Statement) -> bool:
     return statement.is_abnormal or any(lobe.grade != statement.kind.normal.name for lobe in lobes)
 
 
-def _by_lobe(statement: Statement) -> str:
-    if not is_abnormal_anywhere(statement):
-        return ""
-    lobes = ", ".join(f"{lobe} {density.laa_950:.1f} %" for lobe, density in statement.finding.lobes.items())
-    return lobes and f"By lobe: {lobes}."
+def by_lobe(statement: Statement) -> str:
+    return ", ".join(f"{lobe} {density.laa_950:.1f} %" for lobe, density in statement.finding.lobes.items())
 
 
 def _titles(some: Sequence[Statement]) -> str:
@@ -52,7 +49,8 @@ def chest_paragraphs(result: Result) -> Iterator[Paragraph]:
         if statement.grade is None:
             continue
         if statement.is_abnormal or statement.kind.measured or finding.note or finding.value is not None:
-            text = joined(sentence(statement.text), _by_lobe(statement), statement.advice, separator=" ")
+            lobes = finding.lobes and is_abnormal_anywhere(statement) and f"By lobe: {by_lobe(statement)}."
+            text = joined(sentence(statement.text), lobes, statement.advice, separator=" ")
             yield Paragraph(title=statement.kind.title, text=text)
         else:
             normal.append(statement)

@@ -20,6 +20,7 @@ def report_content(result: Result) -> Report:
     recommendation = recommendation_of(result)
     lung_rads = leading_lung_rads(result)
     emphysema = next(statement for statement in statements(result) if statement.kind is EMPHYSEMA)
+    shows_emphysema = emphysema.finding.value is not None and is_abnormal_anywhere(emphysema)
     return Report(
         title="Lung cancer screening CT" if is_screening(result) else "Chest CT for lung nodules",
         status=exam_words.status_of(result),
@@ -49,8 +50,7 @@ def report_content(result: Result) -> Report:
         table_headings=table_headings(result),
         chest=list(chest_paragraphs(result)),
         overview="overview.png",
-        emphysema_picture=None if emphysema.finding.value is None else "emphysema.png",
-        has_emphysema=is_abnormal_anywhere(emphysema),
+        emphysema_picture="emphysema.png" if shows_emphysema else None,
         appendix=list(appendix_of(result)),
         notice=result.notice,
         provenance=joined(result.software, *(f"{name} {version}" for name, version in result.models.items())),

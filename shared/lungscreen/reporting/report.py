@@ -68,8 +68,7 @@ class Report(Record):
     table_headings: list[str]
     chest: list[Paragraph]
     overview: str
-    emphysema_picture: str | None
-    has_emphysema: bool
+    emphysema_picture: str | None  # when there is some to show
 
     appendix: list[Paragraph]
     notice: str

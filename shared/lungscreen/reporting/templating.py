@@ -55,6 +55,13 @@ def _fonts() -> typst.Fonts:
     return typst.Fonts(font_paths=[font_source_sans_pro.font_directory])
 
 
+def load_ahead(names: Sequence[str], site: Path | None) -> None:
+    """Compiles these Jinja templates and finds the fonts, both of which are kept."""
+    for name in names:
+        _environment(site).get_template(name)
+    _fonts()
+
+
 def typeset(name: str, context: Mapping[str, object], pictures: Mapping[str, bytes], site: Path | None) -> bytes:
     """A PDF, from a Typst template that finds the pictures and its own folder's files beside it."""
     home = site if site and is_replaced(name, site) else BUILT_IN

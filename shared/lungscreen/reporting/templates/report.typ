@@ -5,7 +5,7 @@
 #let prompt(words) = emph("[" + words + "]")
 #let section(title) = block(above: 4mm, below: 2mm, sticky: true, text(8.5pt, tracking: 0.5pt, faint(strong(upper(title)))))
 #let paragraphs(all) = for each in all { par[#strong(each.title + ":") #each.text] }
-// Text with a picture at its right. They part only when the text is too long for a page.
+// Text with a picture at its right. The picture may be none.
 #let beside(words, picture, height: 27mm, ..style) = block(width: 100%, ..style, if picture == none { words } else {
   grid(columns: (1fr, auto), column-gutter: 3mm, words, image(picture, height: height))
 })
@@ -91,14 +91,13 @@
 }
 
 #if report.chest != () {
-  let picture = if report.has_emphysema { report.emphysema_picture }
-  beside(height: 36mm, ..ruled, paragraphs(report.chest), picture)
+  beside(height: 36mm, ..ruled, paragraphs(report.chest), report.emphysema_picture)
 }
 
 #v(2mm)
 #section("Appendix: the models' scores")
 #set text(8pt)
-#beside(paragraphs(report.appendix), if not report.has_emphysema { report.emphysema_picture })
+#paragraphs(report.appendix)
 #for nodule in report.nodules.sorted(key: nodule => nodule.number) {
   par[
     *Nodule #nodule.number.* #nodule.attributes.map(pair => pair.join(": ")).join(" · ")
