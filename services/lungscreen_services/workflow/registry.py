@@ -41,7 +41,9 @@ def _follow_up_cells(outcomes: Sequence[OutcomeRow]) -> list[object]:
     entries = [(outcome.day, FollowUp.model_validate_json(outcome.follow_up)) for outcome in outcomes]
     filled = [(day, entry) for day, entry in entries if entry.changed(note="") != FollowUp()]
     diagnosed = [(day, entry) for day, entry in filled if entry.tissue_diagnosis or entry.histology or entry.stage]
-    day, follow_up = (diagnosed or filled or [(None, FollowUp())])[-1]
+    if not filled:
+        return [None] * (1 + len(FOLLOW_UP))
+    day, follow_up = (diagnosed or filled)[-1]
     return [day, *(getattr(follow_up, field) for field in FOLLOW_UP.values())]
 
 

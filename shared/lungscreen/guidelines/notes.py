@@ -30,7 +30,7 @@ def _content_notes(nodule: Nodule) -> Iterator[str]:
 
 def nodule_notes(nodule: Nodule) -> Iterator[str]:
     if nodule.type and nodule.other_type:
-        yield f"Could also be {TYPES[nodule.other_type]}; scored as {TYPES[nodule.type]}, whose category is not lower."
+        yield f"Could also be {TYPES[nodule.other_type]}; scored as {TYPES[nodule.type]}, the safer of the two."
     if nodule.other_lobe:
         yield f"Near a fissure: the lobe could be {nodule.other_lobe}."
     if nodule.outside_lung:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from lungscreen.guidelines.incomplete import GAPS, exam_flags
 from lungscreen.guidelines.lung_rads.exam import MEANINGS
 from lungscreen.guidelines.stage import recommendation_of
-from lungscreen.records import Category, ExamFlag, Nodule, Recommendation, Result, Urgency
-from lungscreen.records.words import counted, joined, sentence, uncapitalised
+from lungscreen.records import Category, ExamFlag, Flag, Nodule, Recommendation, Result, Urgency
+from lungscreen.records.words import FLAGS, counted, joined, sentence, uncapitalised
 from lungscreen.reporting.chest import for_the_impression
 from lungscreen.reporting.exam_words import resolved_of
 from lungscreen.reporting.findings import by_priority, category_of, no_nodules
@@ -59,8 +59,10 @@ def _the_rest(nodules: Sequence[Nodule], with_category: bool) -> str:
     largest = max(nodule.mean_mm for nodule in nodules)
     categories = sorted({category_of(nodule) for nodule in nodules}, key=lambda category: category.rank)
     changes = Counter(filter(None, map(change_in_a_word, nodules)))
+    is_infection = all(Flag.INFECTION in nodule.flags for nodule in nodules)
     words = joined(
-        f"{counted(len(nodules), 'other nodule')} of {'up to ' if len(nodules) > 1 else ''}{largest:.1f} mm",
+        f"{counted(len(nodules), 'other finding' if is_infection else 'other nodule')} of {'up to ' if len(nodules) > 1 else ''}{largest:.1f} mm",
+        is_infection and FLAGS[Flag.INFECTION],
         with_category and f"category {categories[-1]}{' or lower' if len(categories) > 1 else ''}",
         *(change if count == len(nodules) else f"{count} {change}" for change, count in changes.items()),
         separator=", ",
