@@ -60,8 +60,9 @@ def _the_rest(nodules: Sequence[Nodule], with_category: bool) -> str:
     categories = sorted({category_of(nodule) for nodule in nodules}, key=lambda category: category.rank)
     changes = Counter(filter(None, map(change_in_a_word, nodules)))
     is_infection = all(Flag.INFECTION in nodule.flags for nodule in nodules)
+    count = counted(len(nodules), "other finding" if is_infection else "other nodule")
     words = joined(
-        f"{counted(len(nodules), 'other finding' if is_infection else 'other nodule')} of {'up to ' if len(nodules) > 1 else ''}{largest:.1f} mm",
+        f"{count} of {'up to ' if len(nodules) > 1 else ''}{largest:.1f} mm",
         is_infection and FLAGS[Flag.INFECTION],
         with_category and f"category {categories[-1]}{' or lower' if len(categories) > 1 else ''}",
         *(change if count == len(nodules) else f"{count} {change}" for change, count in changes.items()),
