@@ -29,7 +29,7 @@ def test_the_priors_views_reach_each_rendering_and_outlast_a_purge(own_clinic, m
     ] * 3
     assert priors[-1].lungs is not None
 
-    purge(clinic.runtime, "test", days=0, keep_lungs=False)
+    purge(clinic.runtime, "test", days=0)
     assert clinic.state(first)["images_removed"]
     with clinic.runtime.database.read() as session:
         draft = draft_of(find_study(session, later))
