@@ -4,6 +4,7 @@ import io
 import re
 import time
 import zipfile
+from collections import defaultdict
 from pathlib import Path
 
 import jwt
@@ -28,9 +29,8 @@ def test_a_key_has_only_its_scopes_is_stored_hashed_and_can_be_revoked(service, 
     study_id = service.finished(sender.post("/v1/studies", content=zipped(exam(tmp_path, "SCOPED"))).json()["id"])["id"]
     assert "SCOPED" not in sender.post(f"/v1/studies/{study_id}/urgent").raise_for_status().text
     paths = service.client.get("/openapi.json").json()["paths"]
-    routes = [
-        path.format(study_id=study_id, batch_id=0, kind="pdf", name="all.zip") for path in paths if "get" in paths[path]
-    ]
+    values = defaultdict(int, study_id=study_id, kind="pdf", name="all.zip")
+    routes = [path.format_map(values) for path in paths if "get" in paths[path]]
     harmless = {"/healthz", "/readyz", *(route for route in routes if route.startswith("/v1/session"))}
     for client, own in ((sender, {"/v1/batches/0"}), (scraper, {"/metrics", "/v1/operations"})):
         assert {route for route in routes if client.get(route).status_code != 403} == harmless | own

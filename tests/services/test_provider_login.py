@@ -2,10 +2,12 @@
 
 import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 
+from tests.support.peers import Redis, listens
 from tests.support.provider import CLIENT_ID, CLIENT_SECRET, openid_provider
 from tests.support.released import gateway_of, runtime_of
-from tests.support.servers import KEY, free_port
+from tests.support.servers import KEY, Service, free_port, launch_chromium
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +85,18 @@ def test_a_provider_that_is_down_or_not_set_up_is_named_as_that(settings, tmp_pa
     plain = gateway_of(runtime_of(tmp_path))
     assert plain.get("/v1/session/options").json() == {"provider": False}
     assert plain.get("/v1/session/provider").status_code == 404
+
+
+def test_a_real_browser_keeps_both_cookies_on_its_way_through_another_site(settings, tmp_path):
+    with Redis(tmp_path / "redis") as redis, sync_playwright() as playwright:
+        gateway = Service(tmp_path, "gateway", redis_url=redis.url, **settings)
+        gateway.is_ready = lambda: listens(gateway.port)
+        with openid_provider(f"{gateway.url}/v1/session/provider/callback") as url:
+            gateway.settings["oidc_issuer"] = url.replace("127.0.0.1", "localhost")
+            with gateway:
+                page = launch_chromium(playwright).new_page()
+                page.goto(f"{gateway.url}/v1/session/provider")
+                page.fill("input", "7")
+                page.click("button")
+                page.wait_for_url(f"{gateway.url}/**")
+                assert page.evaluate("fetch('/v1/session').then(answer => answer.json())")["name"] == "Test reader"
