@@ -78,7 +78,7 @@ def test_signing_freezes_and_an_amendment_keeps_the_original(service, reader, vi
 
     registry = csv.DictReader(io.StringIO(reader.get("/v1/registry.csv").content.decode("utf-8-sig")))
     [row] = [row for row in registry if row["study_uid"] == draft["result"]["study_uid"]]
-    assert (row["patient_name"], row["category"], row["signed_by"]) == ("'=1+1^<i>", "4A", "Test reader")
+    assert (row["patient_name"], row["category"], row["signed_by"]) == ("'=1+1, <i>", "4A", "Test reader")
     assert "&lt;i&gt;" in reader.get(f"{path}/letter.html").text
 
 

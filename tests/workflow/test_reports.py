@@ -5,7 +5,7 @@ import io
 
 from lungscreen_services.workflow import report_rendering
 from lungscreen_services.workflow.drafts import draft_of
-from lungscreen_services.workflow.retention import purge
+from lungscreen_services.workflow.retention import KeptLungs, purge
 from lungscreen_services.workflow.studies import find_study
 from tests.support.clinic import scan
 
@@ -29,7 +29,7 @@ def test_the_priors_views_reach_each_rendering_and_outlast_a_purge(own_clinic, m
     ] * 3
     assert priors[-1].lungs is not None
 
-    purge(clinic.runtime, "test", days=0)
+    purge(clinic.runtime, "test", 0, KeptLungs.NONE)
     assert clinic.state(first)["images_removed"]
     with clinic.runtime.database.read() as session:
         draft = draft_of(find_study(session, later))
