@@ -163,6 +163,9 @@ def weather(folder, studies, seed):
     return {
         "studies": len(states),
         "lost": len(states) - sum(state["id"] in events for state, _ in reported),
+        "not drafted": Counter(
+            f"{state['status']}: {state['reason']}" for state, _ in states.values() if not state["result"]
+        ),
         "doubled": drafts - len(reported) + sum(count > 1 for count in events.values()),
         "different": sum(comparable(state["result"]) != expected[mm] for state, mm in reported),
         "unexpected answers": sum(n for answer, n in storm.turned_away.items() if answer not in (None, (503, True))),
