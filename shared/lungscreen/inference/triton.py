@@ -35,6 +35,14 @@ def _tolerance(config: Any) -> float:
     return known_answers.HALF_PRECISION_TOLERANCE if is_halved else known_answers.TOLERANCE
 
 
+def _is_live(client: Any) -> bool:
+    """A server that is shutting down calls its models unknown, which is an outage and no fault in the set-up."""
+    try:
+        return bool(client.is_server_live(client_timeout=CONFIG_TIMEOUT_S))
+    except InferenceServerException:
+        return False
+
+
 class TritonBackend(Backend):
     def __init__(self, url: str, observer: Observer | None = None) -> None:
         super().__init__(observer)
@@ -50,7 +58,7 @@ class TritonBackend(Backend):
         try:
             yield self._clients[os.getpid()]
         except InferenceServerException as error:
-            if error.status() in PASSING_FAULTS:
+            if error.status() in PASSING_FAULTS or not _is_live(self._clients[os.getpid()]):
                 raise UnavailableError(f"Triton at {self._url} does not answer") from error
             raise SetupError(f"Triton at {self._url} refused the request: {error.message()}") from error
 
