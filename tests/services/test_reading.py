@@ -118,7 +118,9 @@ def test_a_late_prior_redrafts_keeps_edits_and_counts_as_signed(service, reader,
     later = done(act(reader, later, "edits", edit={"action": "match", "nodule": 4, "earlier": 3}))
     later = done(act(reader, later, "edits", edit={"action": "reject", "nodule": 2}))
     later = done(act(reader, later, "edits", edit={"action": "add", "center_mm": [-82, -8, 62]}))
-    assert later["result"]["nodules"][-1]["track_uid"] == earlier["result"]["nodules"][1]["track_uid"]
+    added = later["result"]["nodules"][1]
+    assert (added["source"], added["number"]) == ("reader", 2)
+    assert added["track_uid"] == earlier["result"]["nodules"][1]["track_uid"]
     signed = done(act(reader, later, "sign"))
     visit(200)
     assert service.state(signed["id"]) == signed and lists_of(service, earlier) == []

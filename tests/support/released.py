@@ -42,7 +42,7 @@ def move_to_postgres(data, url, revision="0002"):
             rows = [dict(row) for row in old.execute(select(table)).mappings()]
             if rows and table.name != "alembic_version":
                 new.execute(table.insert(), rows)
-        for name in ("audit", "events"):
+        for name in {"audit", "events"} & tables.tables.keys():
             new.execute(text(f"SELECT setval('{name}_id_seq', (SELECT max(id) FROM {name}))"))
     source.dispose()
     target.engine.dispose()

@@ -1,4 +1,4 @@
-"""The figures that a screening programme owes, from signed reports and outcomes. docs/service.md defines each."""
+"""The figures that a screening programme owes, from signed reports and outcomes. docs/programme.md defines each."""
 
 import bisect
 from collections import defaultdict

@@ -87,7 +87,7 @@ class Settings(BaseSettings):
     incomplete_seconds: float = Field(600.0, ge=0)
     """How long after its last image a pushed study with a gap or cut-off lungs waits for more."""
     prior_wait_seconds: float = Field(60.0, ge=0)
-    """How long a study waits for its prior before it is drafted without."""
+    """How long a study waits for each earlier exam that is being fetched or analysed, before it is drafted without."""
     max_queue: int = Field(10_000, gt=0)
     """How many stored studies may wait before new ones are turned away."""
     min_free_mb: int = Field(1024, ge=0)
