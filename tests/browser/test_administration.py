@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.lists import check_page, drafted, row_of
+from tests.support.lists import analysed, check_page, row_of
 from tests.support.pages import log_in, type_keys
 from tests.support.servers import PASSWORD
 
@@ -14,7 +14,7 @@ def administer(page, service, address):
 
 
 def test_a_stuck_delivery_names_its_exam_and_health_is_not_green_without_an_answer(page, service, network, tmp_path):
-    study = service.sign(drafted(service, tmp_path, "OPERATED", "20180301"))
+    study = service.sign(analysed(service, tmp_path, "OPERATED", "20180301"))
     administer(page, service, "/#/operations")
     waiting = row_of(page.get_by_role("region", name="Waiting to be delivered"), "OPERATED")
     dropped = row_of(page.get_by_role("region", name="Dropped deliveries"), "OPERATED")

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.lists import check_page, drafted, drop, row_of
+from tests.support.lists import analysed, check_page, drop, row_of
 from tests.support.pages import log_in, type_keys
 
 
@@ -23,7 +23,7 @@ def region(page, name):
 def test_one_result_is_acknowledged_and_no_outcome_is_saved_before_save(page, service, network, tmp_path):
     studies = {}
     for patient, day in (("URGENT1", "20190301"), ("URGENT2", "20190302")):
-        studies[patient] = service.sign(drafted(service, tmp_path, patient, day, 18.0, PatientName="Hurried^Test"))
+        studies[patient] = service.sign(analysed(service, tmp_path, patient, day, 18.0, PatientName="Hurried^Test"))
     coordinate(page, service, "/#/programme")
     page.get_by_label("Search").click()
     type_keys(page, "hurried")
@@ -80,8 +80,8 @@ def test_one_result_is_acknowledged_and_no_outcome_is_saved_before_save(page, se
 
 
 def test_a_patients_page_takes_facts_contacts_and_who_is_who(page, service, tmp_path):
-    first = service.sign(drafted(service, tmp_path, "FOLLOWED", "20200301", 7.0, PatientSex="F"))
-    later = drafted(service, tmp_path, "FOLLOWED", "20210301", 9.0, PatientSex="M")
+    first = service.sign(analysed(service, tmp_path, "FOLLOWED", "20200301", 7.0, PatientSex="F"))
+    later = analysed(service, tmp_path, "FOLLOWED", "20210301", 9.0, PatientSex="M")
     coordinate(page, service, f"/#/patient/{first['patient_ref']}")
     dialog = page.get_by_role("dialog")
     exams = region(page, "Exams").locator("tbody tr")
@@ -101,7 +101,7 @@ def test_a_patients_page_takes_facts_contacts_and_who_is_who(page, service, tmp_
     dialog.get_by_role("radio").check()
     dialog.get_by_role("button", name="Merge").click()
     expect(exams).to_have_count(2)
-    drafted(service, tmp_path, "FOLLOWED", "20220301", 9.0, PatientSex="F")
+    analysed(service, tmp_path, "FOLLOWED", "20220301", 9.0, PatientSex="F")
     page.reload()
     page.get_by_role("button", name="Split off exams").click()
     dialog.get_by_label("2022-03-01").check()

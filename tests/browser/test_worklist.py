@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.lists import check_page, drafted, drop, row_of
+from tests.support.lists import analysed, check_page, drop, row_of
 from tests.support.pages import log_in, type_keys
 from tests.support.scans import exam, save, small_series
 from tests.support.servers import zipped
@@ -49,7 +49,7 @@ def test_each_upload_has_its_own_bar_and_says_how_it_ended(page, service, networ
 
 
 def test_search_folds_accents_covers_signed_studies_and_is_there_again_after_back(page, service, tmp_path):
-    service.sign(drafted(service, tmp_path, "SOUGHT", PatientName=f"Müller^{MARKUP}"))
+    service.sign(analysed(service, tmp_path, "SOUGHT", PatientName=f"Müller^{MARKUP}"))
     for number in range(14):
         service.finished(service.submit(save(small_series(str(number), PatientID=f"MULLER{number}"), tmp_path / "few")))
     addresses = []

@@ -13,7 +13,7 @@ DROP = """(target, [name, bytes]) => {
 }"""
 
 
-def drafted(service, folder, patient, *details, **attributes):
+def analysed(service, folder, patient, *details, **attributes):
     """The state of the small chest's draft; the details are those of `exam`."""
     return service.finished(service.submit(exam(folder, patient, *details, **attributes)))
 

@@ -46,7 +46,6 @@ function Figures({ stages, destinations, arrivals_by_hour: hours }: Operations) 
     <div class="cards">
       <Section title="Queues">
         <Table
-          class="figures"
           rows={Object.entries(stages)}
           keyOf={([name]) => name}
           columns={{
@@ -59,7 +58,6 @@ function Figures({ stages, destinations, arrivals_by_hour: hours }: Operations) 
       </Section>
       <Section title="Destinations">
         <Table
-          class="figures"
           rows={Object.entries(destinations)}
           keyOf={([name]) => name}
           empty="None is configured."

@@ -13,14 +13,13 @@ export type Fact = { name: keyof Facts; label: string } & (
 );
 
 const UNKNOWN = ["", "Unknown"] as const;
+export const YES_NO: Options = [UNKNOWN, ["true", "Yes"], ["false", "No"]];
 
 function choice(name: keyof Facts, label: string, named: Record<string, string>): Fact {
   return { name, label, kind: "choice", options: [UNKNOWN, ...Object.entries(named)] };
 }
 
-function yesNo(name: keyof Facts, label: string): Fact {
-  return { name, label, kind: "yes-no", options: [UNKNOWN, ["true", "Yes"], ["false", "No"]] };
-}
+const yesNo = (name: keyof Facts, label: string): Fact => ({ name, label, kind: "yes-no", options: YES_NO });
 
 const number = (name: keyof Facts, label: string, limits: Limits): Fact => ({ name, label, kind: "number", limits });
 

@@ -3,18 +3,14 @@
 import { Fragment } from "preact";
 import type { Options } from "../../../components/Form";
 import { SavedNumber, SavedSelect, SavedText } from "../../../components/SavedFields";
-import { type Limits, words } from "../../../words";
+import { words } from "../../../words";
+import { FACTS, type Fact, parseFact, YES_NO } from "../../patient/facts";
 import { change } from "../edits";
 import type { Reading } from "../reading";
 import type { Edit, Result } from "../study";
 
 type Facts = Required<Result["patient"] & Result["referral"]>;
 type Named<Value> = { [Name in keyof Facts]: Facts[Name] extends Value | null ? Name : never }[keyof Facts];
-
-const UNKNOWN = ["", "Unknown"] as const;
-const YES_NO: Options = [UNKNOWN, ["true", "Yes"], ["false", "No"]];
-const SEXES: Options = [UNKNOWN, ["F", "Female"], ["M", "Male"]];
-const SMOKING: Options = [UNKNOWN, ["current", "Current"], ["former", "Former"], ["never", "Never"]];
 
 function Risk({ reading }: { reading: Reading }) {
   const { study } = reading;
@@ -45,13 +41,10 @@ export function History({ reading }: { reading: Reading }) {
     change(reading, `${label} ${value === null ? "cleared" : "entered"}`, () => {
       return { action: name in referral ? "referral" : "history", [name]: value } as Edit;
     });
-  const number = (label: string, name: Named<number>, limits: Limits) => (
-    <SavedNumber label={label} value={facts[name]} limits={limits} onSave={(value) => save(label, name, value)} />
-  );
   const text = (label: string, name: Named<string>) => (
     <SavedText label={label} value={facts[name] ?? ""} onSave={(value) => save(label, name, value.trim() || null)} />
   );
-  const choice = (label: string, name: keyof Facts, options: Options, parse: (value: string) => unknown = String) => (
+  const choice = (label: string, name: keyof Facts, options: Options, parse: (value: string) => unknown) => (
     <SavedSelect
       label={label}
       value={String(facts[name] ?? "")}
@@ -60,24 +53,20 @@ export function History({ reading }: { reading: Reading }) {
     />
   );
   const yesNo = (label: string, name: Named<boolean>) => choice(label, name, YES_NO, JSON.parse);
+  function control(fact: Fact) {
+    const { label, name } = fact;
+    if (fact.kind === "number") {
+      const value = facts[name] as number | null;
+      return <SavedNumber label={label} value={value} limits={fact.limits} onSave={(typed) => save(label, name, typed)} />;
+    }
+    return "options" in fact && choice(label, name, fact.options, (value) => parseFact(fact, value));
+  }
   const isDisabled = !reading.study.mayEnterHistory;
   return (
     <>
       <h2>History</h2>
       <fieldset class="fields" disabled={isDisabled} aria-label="Facts of the patient">
-        {number("Age", "age", { min: 1, max: 120, whole: true })}
-        {choice("Sex", "sex", SEXES)}
-        {yesNo("Family history", "family_history")}
-        {choice("Smoking", "smoking", SMOKING)}
-        {number("Pack-years", "pack_years", { min: 0, max: 400 })}
-        {number("Years since quitting", "years_quit", { min: 0, max: 100 })}
-        {yesNo("Known emphysema", "emphysema")}
-        {yesNo("Earlier lung cancer", "prior_lung_cancer")}
-        {yesNo("Other cancer", "known_cancer")}
-        {yesNo("Immunosuppressed", "immunosuppressed")}
-        {yesNo("High risk, clinically", "high_risk")}
-        {number("Height, cm", "height_cm", { min: 50, max: 275 })}
-        {number("Weight, kg", "weight_kg", { min: 15, max: 650 })}
+        {FACTS.filter(({ kind }) => kind !== "date").map(control)}
       </fieldset>
       <Risk reading={reading} />
       <h2>Referral</h2>
