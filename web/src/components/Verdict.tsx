@@ -18,7 +18,7 @@ interface Props {
 /** An exam's result under any guideline: "4A", or "CT in 6 to 12 months". */
 export function Verdict({ badge, urgency }: Props) {
   return badge ? (
-    <span class="badge" data-category={urgency && COLOURS[urgency]}>
+    <span class={badge.includes(" ") ? "badge worded" : "badge"} data-category={urgency && COLOURS[urgency]}>
       {badge}
     </span>
   ) : null;

@@ -20,6 +20,6 @@ addEventListener("pointerdown", (event) => {
 /** The query, except that its answer stays as it is for a moment after each click on a row's button. */
 export function useStill<Data>(query: Query<Data>): Query<Data> {
   const shown = useRef(query);
-  if (!isHeld.value) shown.current = query;
+  if (!isHeld.value || !shown.current.data) shown.current = query;
   return shown.current;
 }

@@ -57,7 +57,9 @@ export function History({ reading }: { reading: Reading }) {
     const { label, name } = fact;
     if (fact.kind === "number") {
       const value = facts[name] as number | null;
-      return <SavedNumber label={label} value={value} limits={fact.limits} onSave={(typed) => save(label, name, typed)} />;
+      return (
+        <SavedNumber label={label} value={value} limits={fact.limits} onSave={(typed) => save(label, name, typed)} />
+      );
     }
     return "options" in fact && choice(label, name, fact.options, (value) => parseFact(fact, value));
   }
