@@ -38,7 +38,6 @@ class PatientSummary(Record):
 class Recall(Whose):
     patient_ref: str
     id: str  # the study whose report it rests on
-    patient_ref: str
     state: RecallState
     signed_category: str
     badge: str
