@@ -77,8 +77,8 @@ def test_a_list_takes_no_command_and_flags_outlast_a_change_of_form(desk):
     expect(desk.listed).to_have_count(2)
 
     desk.field("Type").select_option("part_solid")
-    if desk.dialog.is_visible():
-        type_keys(desk.page, "4", "<Enter>")
+    if not 0 < before["nodules"][1]["core_mm"] < before["nodules"][1]["mean_mm"]:
+        desk.type_into("Mean diameter of the solid core, mm", "4", "<Enter>")
     desk.type_into("Core, mm", "3.5", "<Enter>")
     expect(desk.status).to_contain_text("core 3.5 mm")
     assert desk.result["nodules"][1]["solid_mm"] == 3.5
@@ -106,7 +106,7 @@ def test_a_comment_outlasts_a_lost_network_a_reload_and_a_colleague(desk, networ
     assert desk.result["comment"] == "Phoned the ward."
     check_accessibility(page)
     desk.button("Keep both").dblclick()
-    expect(desk.status).to_contain_text("Comment saved")
+    expect(desk.status).to_contain_text("Comment. Category stays")
 
     # What is still being typed is part of what is signed, also when a colleague's other edit came first.
     desk.type_into("Comment for the report", "<Control+End>", " Done.")
@@ -131,11 +131,11 @@ def test_failed_images_are_fetched_again_and_hold_up_signing(page, service, tmp_
         refused.append(route.request.url)
         route.fulfill(status=503) if len(refused) % 2 else route.abort()
 
-    page.route(re.compile(r"voxels\?start=32&"), refuse)
+    page.route(re.compile(r"voxels\?start=40&"), refuse)
     desk.visit()
-    expect(page.get_by_text("This image has not arrived")).to_be_visible()
     expect(page.get_by_text("Loading images, 9")).to_be_visible()
-    desk.press("s")
+    desk.press("PageUp", "s")
+    expect(page.get_by_text("This image has not arrived")).to_be_visible()
     expect(page.get_by_role("log")).to_contain_text("cannot be signed yet. Loading images")
     expect(desk.button("Sign")).to_have_count(0)
     page.unroute_all()

@@ -50,6 +50,7 @@ function Dialog({ title, body, confirm, decline, onConfirm, confirmKey, wide, cl
   useLayoutEffect(() => {
     const dialog = element.current;
     dialog?.showModal();
+    dialog?.scrollTo({ top: 0 });
     // Closing gives the focus back to where it was.
     return () => dialog?.close();
   }, []);

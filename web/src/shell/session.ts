@@ -2,6 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { api, call, connection, retried, type Schemas } from "../api/client";
+import { saveAll } from "../components/saving";
 
 export type Role = "reader" | "coordinator" | "administrator";
 
@@ -20,6 +21,7 @@ export async function logIn(username: string, password: string): Promise<void> {
 }
 
 export async function logOut(): Promise<void> {
+  await saveAll();
   await call(api.DELETE("/v1/session"));
   sessionStorage.clear();
   user.value = null;

@@ -63,10 +63,10 @@ function toolCommands(reading: Reading, viewer: ViewerState): Command[] {
   return [
     tool("escape", "point", "Point", "Click to set the crosshair; drag to move, or with the right button to window"),
     tool("l", "length", "Length", "Measure a length"),
-    tool("d", "axes", "Two axes", "Measure a long and a short axis"),
+    tool("d", "axes", "2 axes", "Measure a long and a short axis"),
     tool("r", "region", "Region", "Measure the HU in a circle"),
     { ...tool("e", "brush", "Brush", "Correct an outline or a core with the brush"), isOff },
-    { ...tool("a", "add", "Add nodule", "Add a nodule with the next click"), isOff },
+    { ...tool("a", "add", "Add", "Add a nodule with the next click"), isOff },
     { ...tool("k", "calcium", "Calcium", "Add or remove coronary calcium by clicks"), isOff: isOff || cannotScore },
     {
       key: "enter",

@@ -113,6 +113,10 @@ export class Study {
       if (after.undo.length > before.undo.length + 1) this.noteOthers();
       this.own.push(what);
       this.lastChange.value = `${what}. ${consequence(before, after)}`;
+    }).catch((error) => {
+      // Its field may be gone by now, and a toast soon is.
+      this.lastChange.value = `Not saved: ${what}.`;
+      throw error;
     });
   }
 

@@ -17,7 +17,7 @@ function Remedy({ reading, caution }: { reading: Reading; caution: Schemas["Caut
   const remedy = study.mayEdit ? remedies[caution.code] : undefined;
   return (
     <>
-      {nodule && nodule !== reading.current && <Button onClick={() => reading.show(nodule)}>Show</Button>}{" "}
+      {nodule && <Button onClick={() => reading.show(nodule)}>Show</Button>}{" "}
       {remedy && <Button onClick={remedy[1]}>{remedy[0]}</Button>}
     </>
   );

@@ -94,7 +94,7 @@ function Abnormal({ reading, kind, finding }: Props) {
   const { quantity } = kind;
   const advice = kind.grades.find(({ name }) => name === finding.grade)?.advice;
   return (
-    <>
+    <fieldset disabled={!reading.study.mayEdit}>
       <div class="particulars">
         {quantity && (
           <SavedNumber
@@ -114,7 +114,7 @@ function Abnormal({ reading, kind, finding }: Props) {
         }
       />
       {advice && <p class="faint">{advice}</p>}
-    </>
+    </fieldset>
   );
 }
 
@@ -129,8 +129,14 @@ function KindForm({ reading, kind }: Omit<Props, "finding">) {
       grade: to || null,
     });
   return (
-    <fieldset class="kind" disabled={!reading.study.mayEdit} aria-label={`${kind.title} finding`}>
-      <SavedSelect label={kind.title} value={grade} options={[["", unread], ...grades]} onSave={save} />
+    <fieldset class="kind" aria-label={`${kind.title} finding`}>
+      <SavedSelect
+        disabled={!reading.study.mayEdit}
+        label={kind.title}
+        value={grade}
+        options={[["", unread], ...grades]}
+        onSave={save}
+      />
       {finding?.not_measured && <p class="faint">{sentence(`not measured: ${finding.not_measured}`)}</p>}
       {finding && Measured && <Measured {...{ reading, kind, finding }} />}
       {finding && grade && grade !== kind.grades[0]?.name && <Abnormal {...{ reading, kind, finding }} />}

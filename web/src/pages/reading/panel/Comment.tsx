@@ -20,7 +20,7 @@ export function Comment({ reading }: { reading: Reading }) {
 
   async function save(draft: Draft): Promise<void> {
     await study.settled();
-    if (draft.text !== study.result.comment) await study.edit("Comment saved", () => ({ action: "comment", ...draft }));
+    if (draft.text !== study.result.comment) await study.edit("Comment", () => ({ action: "comment", ...draft }));
     const latest = entry.draft.value?.value;
     // What was typed meanwhile now builds on this text.
     if (latest && latest !== draft) keep(Object.assign(latest, { replaces: study.result.comment }));

@@ -42,6 +42,7 @@ function NoduleCard({
         </div>
       )}
       <Corrections reading={reading} nodule={nodule} />
+      <p>{text.description}</p>
       {text.notes.map((note) => (
         <p key={note} class="faint">
           {note}

@@ -19,8 +19,9 @@ export function ScaleBar({ camera: { width, height, pixelsPerMm } }: { camera: C
   const mm = BAR_LENGTHS_MM.find((length) => length * pixelsPerMm <= width / 4) ?? 1;
   return (
     <g class="scale">
-      <path d={`M${width - 10} ${height - 14}v6h${-mm * pixelsPerMm}v-6`} />
-      <text x={width - 14} y={height - 14} text-anchor="end">
+      <rect x={width - 13 - mm * pixelsPerMm} y={height - 13} width={mm * pixelsPerMm + 6} height={8} />
+      <path d={`M${width - 10} ${height - 12}v4h${-mm * pixelsPerMm}v-4`} />
+      <text x={width - 14} y={height - 17} text-anchor="end">
         {mm} mm
       </text>
     </g>

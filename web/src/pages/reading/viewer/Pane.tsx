@@ -48,23 +48,24 @@ function positionText(scan: Scan, plane: Plane, cursor: Point, isLarge: boolean)
   return `${series}Image ${number} (${image_numbers.length} in all) · ${mm}`;
 }
 
-/** All that follows the pointer, apart, so that moving it draws nothing else again. */
-function Probe({
-  pointer,
-  camera,
-  viewer,
-  scan,
-}: {
+/** These two follow the pointer, and stand apart so that moving it draws nothing else again. */
+interface FollowerProps {
   pointer: Pointer;
   camera: Camera;
   viewer: ViewerState;
-  scan: Scan;
-}) {
+}
+
+function Density({ pointer, camera, viewer, scan }: FollowerProps & { scan: Scan }) {
+  const hover = pointer.hover.value;
+  const hu = hover && !viewer.mip.value ? scan.voxels.at(camera.toPatient(...hover)) : undefined;
+  return hu === undefined ? null : <span>{hu} HU</span>;
+}
+
+function Brush({ pointer, camera, viewer }: FollowerProps) {
   const hover = pointer.hover.value;
   const { radiusMm, erase } = viewer.brush.value;
-  const hu = hover && !viewer.mip.value ? scan.voxels.at(camera.toPatient(...hover)) : undefined;
   return (
-    <g class={erase ? "probe erasing" : "probe"}>
+    <g class={erase ? "brush erasing" : "brush"}>
       {pointer.strokes.value.map((points) => (
         <polyline
           key={`${points[0]}`}
@@ -73,11 +74,6 @@ function Probe({
         />
       ))}
       {hover && pointer.target?.onStroke && <circle cx={hover[0]} cy={hover[1]} r={radiusMm * camera.pixelsPerMm} />}
-      {hu !== undefined && (
-        <text x={camera.width - 10} y={36} text-anchor="end">
-          {hu} HU
-        </text>
-      )}
     </g>
   );
 }
@@ -153,21 +149,20 @@ export function Pane({ viewer, scan, plane, place, title, cursor, center, findin
           <text x={width / 2 + 6} y={18}>
             {plane.topLetter}
           </text>
-          {isLarge && (
-            <text x={width - 10} y={18} text-anchor="end">
-              W {window.width} L {window.level}
-              {thicknessMm > 0 && ` · MIP ${thicknessMm} mm`}
-            </text>
-          )}
-          {title && (
-            <text class="title" x={10} y={18}>
-              {title}
-            </text>
-          )}
           <Labels {...{ viewer, scan, camera }} />
-          <Probe {...{ pointer, camera, viewer, scan }} />
+          <Brush {...{ pointer, camera, viewer }} />
         </svg>
       )}
+      {title && <b class="corner left">{title}</b>}
+      <div class="corner right">
+        {isLarge && (
+          <span>
+            W {window.width} L {window.level}
+            {thicknessMm > 0 && ` · MIP ${thicknessMm} mm`}
+          </span>
+        )}
+        <Density {...{ pointer, camera, viewer, scan }} />
+      </div>
       {isMissing && <p class="missing">This image has not arrived</p>}
       <figcaption>{positionText(scan, plane, cursor, isLarge)}</figcaption>
     </figure>

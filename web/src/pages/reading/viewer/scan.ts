@@ -86,6 +86,8 @@ export class Scan {
       const here = this.voxels.slabAt(this.focus()[2]);
       return waiting.sort((one, other) => Math.abs(other - here) - Math.abs(one - here)).pop();
     };
+    // The first image should not share the line with others.
+    await this.fetchSlab(nearest() ?? 0);
     const fetcher = async () => {
       for (let slab = nearest(); slab !== undefined; slab = nearest()) await this.fetchSlab(slab);
     };
