@@ -70,7 +70,7 @@ class Desk:
         self.button("Sign").click()
         self.dialog.get_by_label("Then open the next study").uncheck()
         self.dialog.get_by_role("button", name="Sign report").dblclick()
-        expect(self.page.locator(".standing")).to_contain_text("Signed by Test reader")
+        expect(self.page.locator(".standing")).to_contain_text("signed by Test reader", ignore_case=True)
 
     def pixel(self, right_mm, down_mm, zoom=NODULE_ZOOM):
         """The window's pixel at this distance from the middle of the axial pane."""

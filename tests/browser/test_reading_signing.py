@@ -60,21 +60,11 @@ def test_one_key_signs_and_opens_the_next_study_already_loaded(page, service, tm
 
 
 def test_a_reader_overrules_measured_calcium_the_category_and_the_guideline(page, service, tmp_path):
-    calcified = add_balls(small_chest(), [Ball(FIRST_NODULE, 10, 900), Ball((0, -10, FIRST_NODULE[2]), 6, 600)])
+    calcified = add_balls(small_chest(), [Ball(FIRST_NODULE, 10, 900)])
     desk = Desk(page, service, drafted(service, tmp_path, "CALCIUM", calcified)).open()
     expect(desk.category).to_have_text("1")
     desk.button("Take back").dblclick()
     expect(desk.status).to_contain_text("Category 1 → 4A")
-
-    desk.section("Chest")
-    lesions = page.get_by_role("list", name="Calcium lesions").get_by_role("listitem")
-    proposed = lesions.count()
-    desk.press("k")
-    for count in (1 - proposed, proposed):
-        page.mouse.dblclick(*desk.pixel(0, -10, zoom=1))
-        expect(lesions).to_have_count(count)
-    desk.button("Accept the score").dblclick()
-    expect(desk.status).to_contain_text("Calcium score accepted")
 
     desk.section("Report")
     desk.field("Likely infection (0)").click()

@@ -8,8 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from lungscreen import Volume
-from tests.browser.desk import Desk, drafted
+from lungscreen.imaging.phantom import Ball, add_balls
+from lungscreen.nodules.imagery import NUMBERING_FILE, SCAN_FILE
+from tests.browser.desk import FIRST_NODULE, Desk, drafted
 from tests.support.pages import check_accessibility
+from tests.support.scans import small_chest
 
 # The middle of what is bright within 60 pixels of a canvas's centre, and its width and height, all in CSS pixels.
 BRIGHT_SPOT = """(canvas) => {
@@ -102,17 +105,33 @@ def test_keys_change_the_picture_and_tools_measure_and_correct(page, service, tm
     check_accessibility(page)
 
 
-def test_the_prior_scrolls_in_step_and_a_namesake_gets_a_question(page, service, phantom, tmp_path):
+def test_a_study_without_its_whole_scan_shows_the_lungs(page, service, tmp_path):
+    desk = Desk(page, service, drafted(service, tmp_path, "REGION", small_chest()))
+    route = f"/v1/studies/{desk.id}"
+    everything = {"start": 0, "count": 64, "whole": True}
+    assert service.client.get(f"{route}/voxels", params=everything).content == small_chest().hu[:64].tobytes()
+    for name in (SCAN_FILE, NUMBERING_FILE):
+        next(service.data.rglob(f"{desk.id}/*/{name}")).unlink()
+    assert service.client.get(f"{route}/voxels", params=everything).status_code == 410
+    desk.open()
+    expect(page.get_by_text("Only the region of the lungs is stored")).to_be_visible()
+    expect(desk.main.locator("figcaption")).to_contain_text(f"Axial · z {FIRST_NODULE[2]}")
+
+
+def test_a_namesake_becomes_a_prior_that_scrolls_in_step_and_calcium_is_clicked(page, service, phantom, tmp_path):
     prior_id = drafted(service, tmp_path, "TWIN", phantom, "20230101", PatientSex="F")
-    later = Volume.from_array(phantom.hu[3:], phantom.spacing_mm, np.add(phantom.origin_mm, (20, -10, 137)))
+    earlier = service.state(prior_id)
+    [lead] = [n for n in earlier["result"]["nodules"] if n["number"] == earlier["report"]["nodules"][0]["number"]]
+    calcified = add_balls(phantom, [Ball((*phantom.grid.center_mm[:2], lead["long_axis_mm"][0][2]), 6, 600)])
+    later = Volume.from_array(calcified.hu[3:], phantom.spacing_mm, np.add(phantom.origin_mm, (20, -10, 137)))
     desk = Desk(page, service, drafted(service, tmp_path, "TWIN", later, "20240101", PatientSex="M")).open()
     desk.button("Same patient").dblclick()
     prior = page.locator(".pane.prior")
     expect(prior).to_contain_text("Prior, 2023-01-01")
     expect(desk.button("Sign")).to_be_visible()
-    desk.listed.first.click()
+    desk.listed.filter(has_text=f"{lead['number']}. ").click()
     expect(page.get_by_role("img", name="Size over time")).to_be_visible()
-    then = service.state(prior_id)["result"]["nodules"][0]["image_number"]
+    then = lead["image_number"]
 
     def shown():
         return int(re.search(r"Image (\d+)", prior.locator("figcaption").inner_text())[1])
@@ -122,6 +141,18 @@ def test_the_prior_scrolls_in_step_and_a_namesake_gets_a_question(page, service,
     desk.press("PageUp")
     desk.expect_image(start + 10, prior)
     check_accessibility(page)
+
+    desk.press("PageDown", "0")
+    desk.section("Chest")
+    lesions = page.get_by_role("list", name="Calcium lesions").get_by_role("listitem")
+    proposed = lesions.count()
+    desk.press("k")
+    for said, count in (("added", proposed + 1), ("removed", proposed)):
+        page.mouse.dblclick(*desk.pixel(0, 0, zoom=1))
+        expect(desk.status).to_contain_text(said)
+        expect(lesions).to_have_count(count)
+    desk.button("Accept the score").dblclick()
+    expect(desk.status).to_contain_text("Calcium score accepted")
 
 
 def test_a_real_scan_its_candidates_its_heart_and_the_rest_of_its_chest(page, service, real_scans):

@@ -86,7 +86,7 @@ class Reader(FastHttpUser):
         route = f"/v1/studies/{random.choice(drafts)['id']}"
         revision = self.client.get(route, name="study").json()["revision"]
         self.client.get(f"{route}/scene", name="scene")
-        self.client.get(f"{route}/voxels?start=20&count=32", name="voxels")
+        self.client.get(f"{route}/voxels?start=20&count=32&whole=true", name="voxels")
         with self.client.post(f"{route}/sign", json={"revision": revision}, name="sign", catch_response=True) as answer:
             if answer.status_code == 409:  # another reader was quicker
                 answer.success()

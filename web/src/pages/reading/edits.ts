@@ -86,6 +86,9 @@ export async function addNodule(reading: Reading, center_mm: Point): Promise<voi
 export const rejectCandidate = (reading: Reading, center_mm: Point) =>
   change(reading, "Candidate dismissed", () => ({ action: "reject_candidate", center_mm }));
 
+/** So that a key which is pressed twice decides once. */
+const decisionsOnTheirWay = new Set<string>();
+
 /** For a key: what it would decide on must be on the screen, so the first press only shows what is not. */
 export function decideOnShown(reading: Reading, action: "accept" | "reject"): Promise<unknown> | undefined {
   const { candidate, current } = reading;
@@ -98,8 +101,12 @@ export function decideOnShown(reading: Reading, action: "accept" | "reject"): Pr
     toast(`This is what is chosen. Press the key again to ${action} it.`);
     return;
   }
-  if (current) return decide(reading, current, action);
-  return action === "accept" ? addNodule(reading, center) : rejectCandidate(reading, center);
+  const decision = `${action} ${center}`;
+  if (decisionsOnTheirWay.has(decision)) return;
+  decisionsOnTheirWay.add(decision);
+  const ofCandidate = action === "accept" ? addNodule : rejectCandidate;
+  const sent = current ? decide(reading, current, action) : ofCandidate(reading, center);
+  return sent.finally(() => decisionsOnTheirWay.delete(decision));
 }
 
 /** The nodule that the calipers lie on. */
