@@ -8,7 +8,7 @@ from sqlalchemy import exc, text
 
 from lungscreen.errors import UnavailableError
 from lungscreen_services.platform.database.engine import Database
-from lungscreen_services.platform.queue.queues import Queues
+from lungscreen_services.platform.queue.queues import JobMessage, Queues
 from tests.support.needs import program
 from tests.support.peers import Peer
 from tests.support.servers import free_port
@@ -19,19 +19,19 @@ def test_rediss_checks_the_certificate_and_its_name(pki, tmp_path, monkeypatch):
     command = [program("redis-server"), "--bind", "127.0.0.1", "--port", 0, "--tls-port", port, "--save", ""]
     command += ["--tls-cert-file", pki.own, "--tls-key-file", pki.own, "--tls-auth-clients", "no"]
 
-    def is_woken(url):
+    def is_sent(url):
         kombu.pools.reset()  # they are shared by address, whatever the TLS options
-        Queues(url).wake("risk")
+        Queues(url).send([JobMessage(1, "risk", 0)])
         with redis.Redis("127.0.0.1", port, ssl=True, ssl_ca_certs=str(pki.ca)) as server:
             return bool(server.delete("risk"))
 
     with Peer(tmp_path, command, port):
-        assert not is_woken(f"rediss://127.0.0.1:{port}/0")
-        assert not is_woken(f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={pki.other_ca}")
-        assert is_woken(f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={pki.ca}")
-        assert not is_woken(f"rediss://localhost:{port}/0?ssl_ca_certs={pki.ca}")
+        assert not is_sent(f"rediss://127.0.0.1:{port}/0")
+        assert not is_sent(f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={pki.other_ca}")
+        assert is_sent(f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={pki.ca}")
+        assert not is_sent(f"rediss://localhost:{port}/0?ssl_ca_certs={pki.ca}")
         monkeypatch.setenv("SSL_CERT_FILE", str(pki.ca))
-        assert is_woken(f"rediss://127.0.0.1:{port}/0")
+        assert is_sent(f"rediss://127.0.0.1:{port}/0")
 
 
 def test_a_read_only_server_is_an_outage_and_its_connections_are_not_used_again(postgres):
