@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.desk import Desk, drafted
 from tests.support.pages import check_accessibility, type_keys
+from tests.support.servers import PASSWORD
 
 
 @pytest.fixture
@@ -142,3 +143,29 @@ def test_failed_images_are_fetched_again_and_hold_up_signing(page, service, tmp_
     expect(desk.button("Sign")).to_be_visible()
     expect(page.get_by_text("This image has not arrived")).to_have_count(0)
     assert refused
+
+
+def test_what_is_typed_waits_for_the_same_reader_when_a_log_in_ends(desk):
+    page = desk.page
+
+    def log_in_again(username):
+        page.context.clear_cookies()
+        page.get_by_label("User name").click()
+        expect(desk.category).to_be_hidden()
+        type_keys(page, username, "<Tab>", PASSWORD, "<Enter>")
+        expect(desk.category).to_be_visible()
+
+    desk.button("Override").click()
+    desk.type_into("Reason", "Seen in 2015")
+    log_in_again("reader")
+    expect(desk.field("Reason")).to_have_value("Seen in 2015")
+    desk.button("Cancel").click()
+    expect(desk.main.locator("canvas")).to_be_visible()
+
+    desk.service.log_in("second", "reader")
+    before = desk.result
+    desk.type_into("Long, mm", "17")
+    log_in_again("second")
+    expect(desk.button("Sign")).to_be_visible()
+    expect(desk.field("Long, mm")).to_have_value(f"{before['nodules'][0]['long_mm']:.1f}")
+    assert desk.result == before

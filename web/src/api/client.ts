@@ -32,9 +32,9 @@ export class ApiError extends Error {
     super(typeof body.detail === "string" ? body.detail : fallback);
   }
 
-  /** Whether the same request may well succeed later. */
+  /** Whether the same request may well succeed later, if only after a new log-in. */
   get isPassing(): boolean {
-    return this.status === UNANSWERED || this.status === 429 || this.status >= 500;
+    return [UNANSWERED, 401, 429].includes(this.status) || this.status >= 500;
   }
 }
 
@@ -45,13 +45,14 @@ export const connection = new EventTarget();
 export async function call<Data>(
   request: Promise<{ data?: Data; error?: unknown; response: Response }>,
 ): Promise<Data> {
+  const askedAt = performance.now();
   const { data, error, response } = await request.catch((cause: Error) => {
     if (cause.name !== "AbortError") connection.dispatchEvent(new Event("unanswered"));
     throw new ApiError(UNANSWERED);
   });
   connection.dispatchEvent(new Event("answered"));
   if (response.ok) return data as Data;
-  if (response.status === 401) connection.dispatchEvent(new Event("unauthorized"));
+  if (response.status === 401) connection.dispatchEvent(new CustomEvent("unauthorized", { detail: askedAt }));
   throw new ApiError(response.status, error && typeof error === "object" ? (error as Problem) : {});
 }
 

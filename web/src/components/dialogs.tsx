@@ -24,6 +24,8 @@ interface Open extends Question {
 }
 
 const open = signal<Open[]>([]);
+/** Dialogs up to this id are out of sight, and keep what they hold. */
+const suspendedUpTo = signal(0);
 let count = 0;
 
 /** Shows a modal dialog, and resolves to whether it was confirmed. */
@@ -44,16 +46,26 @@ export function closeDialogs(): void {
   for (const dialog of open.value) dialog.close(false);
 }
 
-function Dialog({ title, body, confirm, decline, onConfirm, confirmKey, wide, close }: Open) {
+export function suspendDialogs(): void {
+  suspendedUpTo.value = count;
+}
+
+export function resumeDialogs(): void {
+  suspendedUpTo.value = 0;
+}
+
+function Dialog({ id, title, body, confirm, decline, onConfirm, confirmKey, wide, close }: Open) {
   const element = useRef<HTMLDialogElement>(null);
   const titleId = useId();
+  const isSuspended = id <= suspendedUpTo.value;
   useLayoutEffect(() => {
+    if (isSuspended) return;
     const dialog = element.current;
     dialog?.showModal();
     dialog?.scrollTo({ top: 0 });
     // Closing gives the focus back to where it was.
     return () => dialog?.close();
-  }, []);
+  }, [isSuspended]);
 
   async function agree(data: FormData) {
     await onConfirm?.(data);
@@ -72,7 +84,7 @@ function Dialog({ title, body, confirm, decline, onConfirm, confirmKey, wide, cl
       ref={element}
       class={wide ? "wide" : ""}
       aria-labelledby={titleId}
-      onClose={() => close(false)}
+      onClose={() => isSuspended || close(false)}
       onKeyDown={key}
       // The second click of the double click that opened it must not take the focus from its first field.
       onMouseDown={(event) => event.detail > 1 && event.target === element.current && event.preventDefault()}

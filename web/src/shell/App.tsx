@@ -8,7 +8,7 @@ import { DropZone } from "../pages/uploads/DropZone";
 import { askForOwnPassword } from "../pages/users/account";
 import { HOME, PAGES, type Page } from "./pages";
 import { address, hrefOf } from "./router";
-import { hasRole, isAnswering, logOut, user } from "./session";
+import { hasExpired, hasRole, isAnswering, logOut, user } from "./session";
 import { isLight } from "./theme";
 
 addEventListener("beforeunload", (event) => {
@@ -62,15 +62,22 @@ function Shown({ page, id }: { page: Page; id: string }) {
 export function App() {
   const { page: name, id } = address.value;
   const page = PAGES.get(name) ?? HOME;
+  const isLoggedIn = user.value && !hasExpired.value;
   return (
     <>
-      {user.value && <Bar current={page} />}
-      <main>
-        {user.value && <Shown key={`${name}/${id}`} page={page} id={id} />}
-        {user.value === null && <LoginPage />}
-        {user.value === undefined && !isAnswering.value && <p class="sheet error">The service does not answer.</p>}
-      </main>
-      {user.value && <DropZone showsUploads={page === HOME} />}
+      {isLoggedIn && <Bar current={page} />}
+      {user.value && (
+        <main hidden={!isLoggedIn}>
+          <Shown key={`${user.value.username} ${name}/${id}`} page={page} id={id} />
+        </main>
+      )}
+      {!isLoggedIn && (
+        <main>
+          {user.value !== undefined && <LoginPage />}
+          {user.value === undefined && !isAnswering.value && <p class="sheet error">The service does not answer.</p>}
+        </main>
+      )}
+      {isLoggedIn && <DropZone showsUploads={page === HOME} />}
       <Dialogs />
       <Toasts />
     </>

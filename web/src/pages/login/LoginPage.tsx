@@ -3,7 +3,7 @@ import { useQuery } from "../../api/query";
 import { Button } from "../../components/Button";
 import { ask } from "../../components/dialogs";
 import { FieldError, Form, Input, textOf } from "../../components/Form";
-import { logIn } from "../../shell/session";
+import { hasExpired, logIn, user } from "../../shell/session";
 import { AccountFields, accountOf, ROLES } from "../users/account";
 import { goToProvider, providerFailure } from "./provider";
 
@@ -36,6 +36,7 @@ export function LoginPage() {
   return (
     <div class="card narrow stack">
       <h1>lungscreen</h1>
+      {hasExpired.value && user.value && <p>Your log-in has ended. Log in again to go on where you were.</p>}
       {providerFailure && (
         <p class="error" role="alert">
           {providerFailure}

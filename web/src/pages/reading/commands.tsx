@@ -3,6 +3,7 @@
 import type { Signal } from "@preact/signals";
 import { Fragment } from "preact";
 import { ask, hasOpenDialog } from "../../components/dialogs";
+import { hasExpired } from "../../shell/session";
 import { capitalised } from "../../words";
 import { applyCalipers, calciumOf, decideOnShown, measuredNodule, tellUnsaved, undo } from "./edits";
 import type { Reading } from "./reading";
@@ -163,7 +164,7 @@ function belongsToControl({ target, key }: KeyboardEvent): boolean {
 }
 
 export function runKey(reading: Reading, event: KeyboardEvent): void {
-  if (hasOpenDialog() || event.altKey || belongsToControl(event)) return;
+  if (hasOpenDialog() || hasExpired.value || event.altKey || belongsToControl(event)) return;
   const isControlled = event.ctrlKey || event.metaKey;
   if (isControlled && event.shiftKey) return;
   const key = `${isControlled ? "Ctrl+" : ""}${event.key.toLowerCase().replace("=", "+")}`;

@@ -16,7 +16,7 @@ interface Draft {
 export function Comment({ reading }: { reading: Reading }) {
   const { study } = reading;
   const saved = study.result.comment;
-  const storageKey = `comment ${study.state.value.id} ${user.value?.name}`;
+  const storageKey = `comment ${study.state.value.id} ${user.value?.username}`;
 
   async function save(draft: Draft): Promise<void> {
     await study.settled();
