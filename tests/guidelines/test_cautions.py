@@ -2,7 +2,7 @@ import pytest
 
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.stage import add_guideline
-from lungscreen.records import Caution, Patient, Technique
+from lungscreen.records import Caution, Override, Patient, Technique
 
 
 def codes(result):
@@ -78,3 +78,14 @@ def test_scoring_again_keeps_the_scans_own_cautions_and_doubles_none(scored):
 def test_s_without_a_finding_is_questioned(scored):
     assert codes(scored(flags=["significant_other"])) == ["questionable_entry"]
     assert codes(scored(flags=["significant_other"], comment="Adrenal mass.")) == []
+
+
+@pytest.mark.parametrize(("guideline", "words"), [("lung-rads", "no growth by diameter"), ("fleischner", "too little")])
+def test_the_rule_does_not_deny_the_growth_that_a_caution_tells(ball, scored, guideline, words):
+    result = scored(ball(13.6, volume_mm3=1330), before={3: ball(12.5, volume_mm3=1026)}, guideline=guideline)
+    assert "fast_doubling" in codes(result) and words in result.recommendation.rule
+
+
+def test_an_exam_that_a_reader_raised_has_that_caution_alone(ball, scored):
+    override = Override(category="4B", reason="Hilar nodes", instead_of="2")
+    assert codes(scored(ball(4), override=override)) == ["overridden"]

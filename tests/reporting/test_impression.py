@@ -98,7 +98,9 @@ def test_no_risk_stands_against_the_readers_word(draft, flag):
 
 
 def test_an_override_is_told_once_with_its_reason(draft):
-    override = Override(category="2", reason="As on an outside CT", instead_of="4A", nodules=[1, 2, 3])
+    override = Override(
+        category="2", reason="As on an outside CT", instead_of="4A", nodules=dict.fromkeys((1, 2, 3), "suspicious")
+    )
     text = " ".join(lines(scored(draft, override=override)))
     assert text.startswith("Lung-RADS v2022 category 2")
     assert "category 4A by the rules" in text
@@ -130,12 +132,32 @@ def test_what_was_not_looked_at_is_never_called_clear(draft):
     assert any("did not search the lungs" in line for line in lines(scored(draft, searched=False), "warning"))
 
 
+def test_a_draft_of_the_release_is_signed_without_its_prompts():
+    result = Result.model_validate_json((ROOT / "tests/formats/result-1.json").read_bytes())
+    first, *others = (nodule.changed(notes=["Looks spiculated: consider 4X."]) for nodule in result.nodules)
+    disputed = first.changed(as_outlined={"long_mm": 21, "short_mm": 19, "mean_mm": 20, "volume_mm3": 4000})
+    report = report_content(signed(result.changed(nodules=[disputed, *others]))).model_dump_json()
+    assert "4X" not in report and "Outlined as 20.0 mm" in report
+
+
+def test_infection_hides_no_category_3_among_the_rest(draft):
+    part_solid, *others = draft.nodules
+    result = scored(draft, nodules=[part_solid, *(nodule.changed(flags=["infection"]) for nodule in others)])
+    assert lines(result, "finding")[-1].endswith("1 likely infection, the rest category 3.")
+
+
+def test_a_mass_outside_a_guideline_is_due_without_delay(draft):
+    mass = draft.nodules[1].changed(long_mm=40, short_mm=40, mean_mm=40)
+    result = scored(draft, nodules=[mass], chosen_guideline="fleischner", patient={"known_cancer": True})
+    assert "Work-up" in lines(result, "rule")[0] and "without delay" in lines(result, "next_step")[0]
+
+
 def test_a_report_signed_under_the_release_keeps_all_that_it_said():
     result = Result.model_validate_json((ROOT / "tests/formats/result-1.json").read_bytes())
     nodules = [nodule.changed(notes=["Sized by volume it would be category 3."]) for nodule in result.nodules]
     thick = result.technique.changed(thickness_mm=5)
     flags = ["significant_other"]
-    old = signed(result.changed(nodules=nodules, technique=thick, other_findings=["renal_nodule"], flags=flags))
+    old = signed(result).changed(nodules=nodules, technique=thick, other_findings=["renal_nodule"], flags=flags)
     report = report_content(old)
     assert (report.category, report.management) == ("4A", result.lung_rads.management)
     assert all(nodule.notes == nodules[0].notes for nodule in report.nodules)

@@ -71,3 +71,9 @@ def test_the_chosen_guideline_leads_the_letter(phantom_draft, guideline, words):
     letter = words_of(scored(phantom_draft[0], nodules=[small], chosen_guideline=guideline))
     assert words in letter
     assert ("screening" in letter) == (guideline == "lung-rads")
+
+
+def test_a_4b_is_not_called_harmless_under_another_guideline(phantom_draft):
+    nodule = phantom_draft[0].nodules[0].changed(core_mm=9)
+    letter = words_of(scored(phantom_draft[0], nodules=[nodule], chosen_guideline="bts"))
+    assert "needs a closer look" in letter and "harmless" not in letter

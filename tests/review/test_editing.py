@@ -220,3 +220,49 @@ def test_a_reader_chooses_the_guideline_and_may_override_it(edited):
     assert chosen.recommendation.action == "CT_3_PET_OR_BIOPSY"
     assert edited(override(next_step="NONE"), start=chosen).recommendation.due_date is None
     assert edited({"action": "referral", "screening": True}, start=chosen).recommendation.action == "NOT_APPLICABLE"
+
+
+def test_a_stroke_that_adds_never_lowers_a_size_that_the_reader_gave(edited, phantom_draft):
+    centers = {nodule.number: nodule.center_mm for nodule in phantom_draft[0].nodules}
+    typed = edited(correct(SMALL, long_mm=16, short_mm=15), brush(SMALL, centers[SMALL], radius_mm=1))
+    assert typed.nodules[SMALL - 1].category == "4B"
+    dab = brush(PART_SOLID, centers[PART_SOLID], part="core", radius_mm=1)
+    erase = brush(PART_SOLID, centers[PART_SOLID], radius_mm=0.3, erase=True)
+    core = correct(PART_SOLID, solid_mm=8)
+    for edits in ([core, dab], [dab, core, erase]):
+        assert edited(*edits).nodules[PART_SOLID - 1].solid_mm == 8
+
+
+@pytest.mark.parametrize(("guideline", "word"), [("lung-rads", {"category": "2"}), ("bts", {"next_step": "CT_12"})])
+def test_an_override_covers_only_what_the_reader_had_seen(edited, guideline, word):
+    start = edited({"action": "guideline", "guideline": guideline}, correct(LARGE, long_mm=20, short_mm=20))
+    start = edited(override(**word), start=start)
+    assert start.recommendation.due_months == 12
+    worse = edited(correct(SMALL, long_mm=20, short_mm=20), start=start)
+    awaiting = edited({"action": "describe", "flags": ["awaiting_prior"]}, start=start)
+    for result in (worse, awaiting):
+        assert result.recommendation.due_months == 0
+        assert any("lapsed" in caution.text for caution in result.cautions)
+
+
+def test_no_override_makes_a_partial_analysis_negative(edited, phantom_draft):
+    partial = phantom_draft[0].changed(unseen_lung=["the apex"])
+    assert edited(override(category="2"), start=partial).lung_rads.category == "2"
+    with pytest.raises(InputError, match="cannot be assessed, so the exam cannot be category 1"):
+        edited(override(category="1"), start=partial)
+    with pytest.raises(InputError, match="without follow-up"):
+        edited({"action": "guideline", "guideline": "bts"}, override(next_step="NONE"), start=partial)
+
+
+@pytest.mark.parametrize(
+    ("first", "word", "second"),
+    [
+        ("lung-rads", {"category": "4B"}, "fleischner"),
+        ("lung-rads", {"category": "4B", "nodule": SMALL}, "bts"),
+        ("bts", {"next_step": "WORKUP"}, "lung-rads"),
+    ],
+)
+def test_a_change_of_guideline_does_not_bury_an_override(edited, first, word, second):
+    before, after = ({"action": "guideline", "guideline": name} for name in (first, second))
+    cautions = edited(before, override(**word), after).cautions
+    assert any("another guideline" in caution.text and "outside CT" in caution.text for caution in cautions)

@@ -11,6 +11,7 @@ from lungscreen.follow_up.tracks import measurement_of
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.stage import add_guideline
 from lungscreen.records import Comparison, EarlierNodule, Signature
+from lungscreen.review import signing
 from lungscreen.review.chest_edits import apply_chest_edit
 from lungscreen.review.edits import Edit
 
@@ -22,7 +23,7 @@ def scored(result, **fields):
 
 
 def signed(result):
-    return result.changed(status="signed", signature=SIGNATURE)
+    return signing.signed(result, SIGNATURE)
 
 
 def edited(result, *chest_edits):

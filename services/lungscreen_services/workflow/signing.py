@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from lungscreen.errors import InputError
 from lungscreen.guidelines.stage import recommendation_of
 from lungscreen.records import Amendment, Signature
+from lungscreen.review.signing import signed
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.schema import new_id
 from lungscreen_services.platform.database.study_schema import ReportRow, UndoRow, VersionRow, VersionState
@@ -76,7 +77,7 @@ def sign_draft(runtime: Runtime, actor: Actor, study_id: str, revision: int) -> 
         draft = draft_of(version)
         result = as_revision(session, version, draft.result)
     signature = Signature(name=actor.name, at=datetime.now(UTC).replace(microsecond=0))
-    draft = draft.changed(result=result.changed(status="signed", signature=signature))
+    draft = draft.changed(result=signed(result, signature))
     files = StudyFiles(runtime, version)
     report_name = new_id()
     files.save_report(report_name, render_draft(runtime, version, draft))

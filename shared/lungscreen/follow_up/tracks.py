@@ -1,5 +1,7 @@
 """A nodule through the years: its identity, its measurements, and how it has changed."""
 
+from itertools import takewhile
+
 from lungscreen.identifiers import derived_uid
 from lungscreen.records import Change, EarlierNodule, Flag, GrowthCheck, Measurement, Nodule, Result
 from lungscreen.records.nodule import BENIGN_CONTENT
@@ -31,6 +33,7 @@ def measurement_of(nodule: Nodule, exam: Result) -> Measurement:
         study_uid=exam.study_uid,
         solid_mm=solid_mm,
         solid_volume_mm3=solid_mm3,
+        sized_by_reader="size" in nodule.corrected,
         **nodule.model_dump(include=set(Measurement.model_fields) - {"solid_mm"}),
     )
 
@@ -68,10 +71,20 @@ def has_grown(nodule: Nodule, then: Measurement) -> bool:
     return tenths(nodule.mean_mm) - tenths(then.mean_mm) > GROWTH_TENTHS
 
 
+def _has_outgrown(nodule: Nodule, history: list[Measurement]) -> bool:
+    """Against every exam since its category last changed, so that small steps cannot add up unseen."""
+    alike = takewhile(lambda then: then.category == history[-1].category, reversed(history))
+    return any(
+        has_grown(nodule, then)
+        or (then.type != "solid" and tenths(nodule.core_mm) - tenths(then.core_mm) > GROWTH_TENTHS)
+        for then in alike
+    )
+
+
 def _with_lasting_flags(nodule: Nodule, earlier: EarlierNodule) -> Nodule:
     if "flags" in nodule.corrected:
         return nodule
-    grew = has_grown(nodule, earlier.history[-1])
+    grew = _has_outgrown(nodule, earlier.history)
     flags = [flag for flag in earlier.flags if flag in LASTING and not (grew and flag in LOWERING)]
     if Flag.BECAME_MULTILOCULAR in earlier.flags and Flag.MULTILOCULAR not in flags:
         flags.append(Flag.MULTILOCULAR)

@@ -2,7 +2,7 @@
 
 from lungscreen.errors import InputError
 from lungscreen.follow_up.doubling import doubling_days
-from lungscreen.guidelines.case import Case
+from lungscreen.guidelines.case import MASS_MM, Case
 from lungscreen.guidelines.pathway import Advice, Pathway
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.protocol import Step
@@ -73,7 +73,7 @@ def _too_small(case: Case, policy: Policy, rule: str) -> Advice:
 
 def _solid_growth(case: Case, policy: Policy) -> Advice | None:
     rule = f"A solid nodule that has grown to {_size(case, policy)}"
-    if case.has_widened and (case.grew or not case.by_volume(policy)):
+    if case.has_lengthened and (case.grew or not case.by_volume(policy)):
         return Advice("WORKUP", rule)
     if case.grew is False or not case.by_volume(policy):
         return None
@@ -81,10 +81,13 @@ def _solid_growth(case: Case, policy: Policy) -> Advice | None:
     grown = [then for then in case.earlier if then.volume_mm3 and has_grown_by_volume(then.volume_mm3, now)]
     if not grown:
         return None
-    days = min(doubling_days(then.volume_mm3 or 0, now, then.days_ago) or 0 for then in grown)
-    rule += f", doubling in {days:.0f} days"
+    days, then_mm3 = min(
+        (doubling_days(then.volume_mm3 or 0, now, then.days_ago) or 0, then.volume_mm3) for then in grown
+    )
+    rule += f" from {then_mm3:,}, doubling in {days:.0f} days"
     if not _reaches(case, policy, 5, 80):
-        return Advice("CT_3", f"{rule}, but too small to be sure") if days <= FAST_DAYS else None
+        rule += ", but too small to be sure"
+        return Advice("CT_3", rule) if days <= FAST_DAYS else _too_small(case, policy, rule)
     if days <= FAST_DAYS:
         return Advice("WORKUP", rule)
     if not policy.has_passed(12, case.months):
@@ -100,12 +103,14 @@ def _solid(case: Case, policy: Policy) -> Advice:
     months = case.months
     rule = f"A solid nodule of {_size(case, policy)}"
     if case.earlier:
-        rule += f", with no growth in {months:.0f} months"
+        rule += f", {case.course}"
     if not _reaches(case, policy, 5, 80):
         return _too_small(case, policy, rule)
     if policy.has_passed(12, months):
         is_settled = case.by_volume(policy) or policy.has_passed(24, months)
         return Advice("NONE" if is_settled else "CT_24", rule, months)
+    if case.is_new and _reaches(case, policy, 8, 300):
+        return Advice("PET_CT", f"{rule}, which is new")
     is_first_look = not policy.has_passed(3, months)
     if _reaches(case, policy, 8, 300) and (is_first_look or case.brock is not None):
         rule = _with_risk(rule, case)
@@ -119,13 +124,13 @@ def _subsolid(case: Case, policy: Policy) -> Advice:
         raise InputError("BTS needs the diameter of a subsolid nodule")
     months = case.months
     rule = f"A subsolid nodule of {_size(case, policy)}"
-    if case.has_widened:
+    if case.has_lengthened:
         return Advice("WORKUP", f"{rule} that has grown")
     if case.now.long < 50:
         return _too_small(case, policy, rule)
     if not policy.has_passed(3, months):
         return Advice("CT_3", rule, months)
-    rule += f", with no growth in {months:.0f} months"
+    rule += f", {case.course}"
     upcoming = [month for month in (12, 24, 48) if not policy.has_passed(month, months)]
     if not upcoming:
         return Advice("NONE", rule)
@@ -137,7 +142,11 @@ def _subsolid(case: Case, policy: Policy) -> Advice:
 def _rules(case: Case, policy: Policy) -> Advice:
     if case.has_more_core:
         return Advice("WORKUP", "A subsolid nodule whose solid part is new or has grown")
-    return _solid(case, policy) if case.type == "solid" else _subsolid(case, policy)
+    advice = _solid(case, policy) if case.type == "solid" else _subsolid(case, policy)
+    # Neither a Brock risk that many nodules have lowered nor a quiet year clears a mass.
+    if (case.now.core or 0) > 10 * MASS_MM and advice.action not in ("WORKUP", "PET_CT"):
+        return Advice("PET_CT", f"A solid mass of over {MASS_MM} mm")
+    return advice
 
 
 GUIDELINE = Pathway("bts", "BTS 2015", ACTIONS, _rules, _exclusion, size_by="volume")

@@ -8,10 +8,11 @@ from lungscreen.follow_up.tracks import solid_part
 from lungscreen.guidelines.policy import Policy
 from lungscreen.records import Category, Flag, Measurement, Nodule, NoduleType, Result
 from lungscreen.records.nodule import PLEURAL
-from lungscreen.records.sizes import tenths
+from lungscreen.records.sizes import has_grown_by_volume, tenths
 
 CLEAR_GROWTH_TENTHS = 20
 HIGH_RISK_BROCK = 0.05
+MASS_MM = 30
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Case:
     earlier: tuple[Sighting, ...] = ()  # oldest first
     is_new: bool = False
     grew: bool | None = None  # a reader's word, whatever the sizes
+    is_growing: bool = False  # as the report has it, which takes less than these guidelines do
     on_fissure: bool = False  # and shaped like a lymph node
     on_pleura: bool = False  # likewise; a fissure is pleura too
     benign: str | None = None  # why it needs nothing
@@ -50,6 +52,14 @@ class Case:
         """Since the first scan that shows it."""
         return self.earlier[0].months_ago if self.earlier else 0.0
 
+    @property
+    def course(self) -> str:
+        """Of a nodule seen before, in which the guideline finds no growth."""
+        volumes = [then.volume_mm3 for then in self.earlier if then.volume_mm3 and self.grew is None]
+        has_more_volume = any(has_grown_by_volume(then, self.now.volume_mm3 or 0) for then in volumes)
+        is_larger = self.is_growing or has_more_volume
+        return f"with {'too little growth to count' if is_larger else 'no growth'} in {self.months:.0f} months"
+
     def by_volume(self, policy: Policy) -> bool:
         """The chosen measure, or the other where a scan lacks that one."""
         sightings = (self.now, *self.earlier)
@@ -65,6 +75,13 @@ class Case:
         return bool(means and self.now.mean and self.now.mean - min(means) >= CLEAR_GROWTH_TENTHS)
 
     @property
+    def has_lengthened(self) -> bool:
+        """Likewise, in its mean or its longest diameter."""
+        longs = [sighting.long for sighting in self.earlier if sighting.long]
+        is_longer = bool(longs and self.now.long and self.now.long - min(longs) >= CLEAR_GROWTH_TENTHS)
+        return self.has_widened or (is_longer and self.grew is None)
+
+    @property
     def has_more_core(self) -> bool:
         """Ground glass has gained a solid part, or that part has grown by 2 mm."""
         cores = [then.core for then in self.earlier if then.core is not None and then.core != then.mean]
@@ -77,7 +94,7 @@ def _sighting(then: Measurement, today: date) -> Sighting:
     return Sighting(
         long=tenths(then.long_mm),
         mean=tenths(then.mean_mm),
-        volume_mm3=then.volume_mm3,
+        volume_mm3=None if then.sized_by_reader else then.volume_mm3,
         core=tenths(then.solid_mm),
         months_ago=months_between(then.date, today),
         days_ago=(today - then.date).days,
@@ -106,7 +123,7 @@ def _has_company(nodule: Nodule, result: Result) -> bool:
     return any(
         (other.type == "solid") == (nodule.type == "solid")
         for other in result.nodules
-        if other.number != nodule.number and other.form == "nodule"
+        if other.number != nodule.number and other.is_parenchymal
         if not _why_benign(other) and Flag.INFECTION not in other.flags
     )
 
@@ -118,7 +135,7 @@ def case_of(nodule: Nodule, result: Result) -> Case:
     flags = set(nodule.flags)
     has_node_shape = nodule.type == "solid" and Flag.BENIGN_SHAPE in flags
     return Case(
-        type=nodule.type,
+        type="solid" if nodule.form == "cyst" else nodule.type,
         now=Sighting(
             long=tenths(nodule.long_mm),
             mean=tenths(nodule.mean_mm),
@@ -128,6 +145,7 @@ def case_of(nodule: Nodule, result: Result) -> Case:
         earlier=tuple(_sighting(then, today) for then in nodule.history if today),
         is_new=nodule.change == "new",
         grew=True if Flag.SLOW_GROWTH in flags else False if Flag.NO_GROWTH in flags else None,
+        is_growing=nodule.change == "growing",
         on_fissure=has_node_shape and Flag.PERIFISSURAL in flags,
         on_pleura=has_node_shape and bool(PLEURAL & flags),
         benign=_why_benign(nodule),

@@ -1,14 +1,14 @@
 """The Fleischner Society's guideline of 2017, for nodules found by chance (MacMahon et al., Radiology 284:228)."""
 
-from lungscreen.guidelines.case import Case
+from lungscreen.guidelines.case import MASS_MM, Case
 from lungscreen.guidelines.pathway import Advice, Pathway
 from lungscreen.guidelines.policy import Policy
 from lungscreen.guidelines.protocol import Step
 from lungscreen.records import Urgency
-from lungscreen.records.sizes import has_grown_by_volume
+from lungscreen.records.sizes import has_grown_by_volume, sphere_mm3
 
 YOUNGEST = 35
-MASS_MM = 30
+LARGEST_NODE_MM = 10
 LAST_MONTH = 60  # of watching a subsolid nodule
 
 
@@ -74,7 +74,7 @@ def _solid(case: Case, policy: Policy) -> Advice:
     months = case.months
     subject = f"{'Several solid nodules, this one' if case.multiple else 'A solid nodule'} of {size}"
     if case.earlier:
-        subject += f", with no growth in {months:.0f} months"
+        subject += f", {case.course}"
     if _whole_mm(case.now.mean or 0) > MASS_MM:
         return Advice("WORKUP", f"A solid mass of {size}")
     if band == "large":
@@ -133,7 +133,12 @@ def _rules(case: Case, policy: Policy) -> Advice:
         return Advice("WORKUP", "A subsolid nodule whose solid part is new or has grown")
     if _has_grown(case, policy):
         return Advice("WORKUP", f"A nodule that has grown to {_band(case, policy)[1]}")
-    if case.on_fissure:
+    is_node_sized = (
+        _whole_mm(case.now.mean) <= LARGEST_NODE_MM
+        if case.now.mean
+        else (case.now.volume_mm3 or 0) <= sphere_mm3(LARGEST_NODE_MM)
+    )
+    if case.on_fissure and is_node_sized:
         return Advice("NONE", "A typical lymph node on a fissure")
     return _solid(case, policy) if case.type == "solid" else _subsolid(case, policy)
 

@@ -5,7 +5,7 @@ from datetime import date
 
 from dateutil.relativedelta import relativedelta
 
-from lungscreen.records import ExamFlag, Flag, Result
+from lungscreen.records import Category, ExamFlag, Flag, Result
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,26 @@ GAPS = {
 }
 
 
+def _is_negative_unsearched(result: Result) -> bool:
+    """With given nodules all set aside or benign, nothing was searched that could make the exam negative."""
+    was_signed_negative = result.signature and result.lung_rads and result.lung_rads.category.base == Category.NEGATIVE
+    has_none = all(nodule.category == Category.NEGATIVE for nodule in result.nodules)
+    return not result.searched and has_none and not was_signed_negative
+
+
 def exam_flags(result: Result) -> set[ExamFlag]:
     """The reader's, and those that follow from the analysis."""
     flags = set(result.flags)
-    # With given nodules all set aside, nothing was searched that could make the exam negative.
-    if (
-        result.unseen_lung
-        or (result.comparison and result.comparison.unseen)
-        or not (result.searched or result.nodules)
-    ):
+    if result.unseen_lung or (result.comparison and result.comparison.unseen) or _is_negative_unsearched(result):
         flags.add(ExamFlag.LUNGS_NOT_EVALUABLE)
     if any(Flag.INFECTION in nodule.flags for nodule in result.nodules):
         flags.add(ExamFlag.SUSPECTED_INFECTION)
     return flags
+
+
+def gaps_of(result: Result) -> list[Gap]:
+    flags = exam_flags(result)
+    return [gap for flag, gap in GAPS.items() if flag in flags]
 
 
 def due_date(exam_date: date | None, months: int | None) -> date | None:

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lungscreen.guidelines.case import Case, case_of
-from lungscreen.guidelines.incomplete import GAPS, Gap, due_date, exam_flags
+from lungscreen.guidelines.incomplete import Gap, due_date, gaps_of
 from lungscreen.guidelines.lung_rads.guideline import STEPS
 from lungscreen.guidelines.policy import Policy, SizeBy
 from lungscreen.guidelines.protocol import Outlook, Step
 from lungscreen.records import Category, Flag, GuidelineName, Nodule, Override, Recommendation, Result, Urgency
 
 COMMON_ACTIONS = {
-    "NONE": Step("No follow-up", "No follow-up is needed.", Urgency.NONE, None),
+    "NONE": Step("No follow-up", "No nodule needs follow-up.", Urgency.NONE, None),
+    "REPEAT_CT": Step("CT in 1 year", "CT in 12 months, to see whether it goes on growing.", Urgency.SURVEILLANCE, 12),
     "WORKUP": Step("Work-up", "Work up now: PET/CT, biopsy or surgery.", Urgency.WORKUP, 0),
     "NOT_APPLICABLE": Step(
         "Clinical decision", "The guideline does not apply: a clinician decides on follow-up.", Urgency.INCOMPLETE, 0
@@ -51,8 +52,14 @@ class Pathway:
             advice = Advice("WORKUP", "The reader sees further signs of cancer")
         else:
             advice = self.rules(case, policy)
+            if advice.action == "NONE" and case.is_growing:
+                advice = Advice("REPEAT_CT", f"{advice.rule}; as it is larger, follow-up goes on")
         if excluded := self.exclusion(case):
-            return Advice("NOT_APPLICABLE", f"{self.title} is not for {excluded}", urgency=self._step(advice).urgency)
+            step = self._step(advice)
+            rule = f"{self.title} is not for {excluded}"
+            if step.urgency.rank > Urgency.ROUTINE.rank:
+                rule += f"; for others it would give “{step.label}”"
+            return Advice("NOT_APPLICABLE", rule, urgency=step.urgency)
         return advice
 
     def _step(self, advice: Advice) -> Step:
@@ -67,12 +74,13 @@ class Pathway:
         return Outlook((step.urgency.rank, is_firm, -(step.months or 0)), step.urgency, f"“{step.label}”")
 
     def _advise_on(self, nodule: Nodule, result: Result, policy: Policy) -> Advice:
-        if Flag.INFECTION in nodule.flags:
+        if Flag.INFECTION in nodule.flags and Flag.SUSPICIOUS_FEATURES not in nodule.flags:
             return Advice("NONE", "Likely infection")
-        is_other_form = nodule.form == "airway" or (nodule.form == "cyst" and Flag.CAVITARY not in nodule.flags)
         case = case_of(nodule, result)
-        if is_other_form and not case.benign:
+        if not nodule.is_parenchymal and not case.benign and not case.suspicious:
             rule = f"{self.title} has no rule for this: {str(nodule.rule).lower()}"
+            if nodule.form == "airway" and nodule.category and nodule.category.is_positive:
+                rule += ", which may need bronchoscopy"
             return Advice("NOT_APPLICABLE", rule, urgency=STEPS[nodule.category or Category.INCOMPLETE][1])
         return self.advise(case, policy)
 
@@ -84,9 +92,8 @@ class Pathway:
         if not override or not override.action or not {override.action, override.instead_of} <= set(self.actions):
             return None
         chosen = Advice(override.action, f"Set by the reader: {override.reason}")
-        weighed = self.actions[override.instead_of].urgency.rank
         for number, advice in advised.items():
-            is_unweighed = number not in override.nodules or self.actions[advice.action].urgency.rank > weighed
+            is_unweighed = self._step(advice).urgency.rank > override.nodules.get(number, Urgency.NONE).rank
             if is_unweighed and self._outlook(advice) > self._outlook(chosen):
                 return None
         return chosen
@@ -100,8 +107,7 @@ class Pathway:
         if result.referral.screening and step.months is None:
             text = "No nodule needs a scan of its own. Screen again in 12 months."
             step = Step("Routine screening", text, Urgency.ROUTINE, SCREENING_MONTHS)
-        flags = exam_flags(result)
-        gaps = [gap for flag, gap in GAPS.items() if flag in flags]
+        gaps = gaps_of(result)
         if not result.searched and not chosen and not gaps and (step.months is None or step.optional):
             gaps = [NOT_SEARCHED]
         recommendation = Recommendation(
@@ -116,7 +122,8 @@ class Pathway:
             optional=step.optional,
         )
         if gaps:
-            recommendation = _with_gaps(recommendation, gaps, keeps_action=chosen is not None)
+            weighed = result.override.incomplete if chosen and result.override else []
+            recommendation = _with_gaps(recommendation, gaps, keeps_action=all(gap.reason in weighed for gap in gaps))
         return recommendation.changed(due_date=due_date(result.exam.date, recommendation.due_months))
 
 

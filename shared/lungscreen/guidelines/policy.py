@@ -6,6 +6,7 @@ from typing import Literal
 from lungscreen.records import GuidelineName, Version
 
 SizeBy = Literal["diameter", "volume"]
+MOST_EARLY_MONTHS = 2
 
 
 @dataclass(frozen=True)
@@ -17,5 +18,5 @@ class Policy:
 
     def has_passed(self, interval_months: int, months: float) -> bool:
         """Whether a scan after `months` counts as the one that was due after the interval."""
-        early_months = interval_months / 6 if self.early_months is None else self.early_months
+        early_months = min(interval_months / 6, MOST_EARLY_MONTHS) if self.early_months is None else self.early_months
         return months >= interval_months - early_months

@@ -8,11 +8,10 @@ from lungscreen.records.assessment import (
     LungRads,
     Recommendation,
     Risk,
-    Urgency,
     Version,
 )
 from lungscreen.records.base import Point, Record
-from lungscreen.records.category import Category, ExamCategory, Override
+from lungscreen.records.category import Category, ExamCategory, Override, Urgency
 from lungscreen.records.chest import CalciumLesion, ChestFinding, LobeDensity, OtherFinding
 from lungscreen.records.comparison import Comparison, EarlierNodule
 from lungscreen.records.exam import Exam, PassedOver, Patient, Referral, Technique

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from typing import Literal
 
 from lungscreen.records.base import Record
-from lungscreen.records.category import ExamCategory
+from lungscreen.records.category import ExamCategory, Urgency
 from lungscreen.records.nodule import Interval
 
 Version = Literal["2022", "1.1"]
@@ -48,21 +48,6 @@ class LungRads(Record):
     follow_up_date: datetime.date | None = None
     size_by: Literal["diameter", "volume"] = "diameter"
     incomplete: list[str] = []
-
-
-class Urgency(StrEnum):
-    """How pressing the next step is, whatever the guideline; in rising order."""
-
-    NONE = auto()
-    ROUTINE = auto()
-    SURVEILLANCE = auto()
-    INCOMPLETE = auto()
-    SUSPICIOUS = auto()
-    WORKUP = auto()
-
-    @property
-    def rank(self) -> int:
-        return list(Urgency).index(self)
 
 
 class Recommendation(Record):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
+from enum import StrEnum, auto
 
 from pydantic import Field
 
@@ -30,6 +30,7 @@ class Category(StrEnum):
         return self not in (Category.NEGATIVE, Category.BENIGN, Category.INCOMPLETE)
 
 
+NEED_WORKUP = (Category.VERY_SUSPICIOUS, Category.FURTHER_SIGNS)
 _RANKS = {category: rank for rank, category in enumerate(Category)}
 
 
@@ -64,6 +65,21 @@ class ExamCategory(StrEnum):
         return self.endswith("S")
 
 
+class Urgency(StrEnum):
+    """How pressing the next step is, whatever the guideline; in rising order."""
+
+    NONE = auto()
+    ROUTINE = auto()
+    SURVEILLANCE = auto()
+    INCOMPLETE = auto()
+    SUSPICIOUS = auto()
+    WORKUP = auto()
+
+    @property
+    def rank(self) -> int:
+        return list(Urgency).index(self)
+
+
 class Override(Record):
     """A Lung-RADS `category`, or the `action` of another guideline, that a reader sets against the rules."""
 
@@ -71,4 +87,6 @@ class Override(Record):
     action: str | None = None
     reason: str = Field(min_length=1, max_length=1000)
     instead_of: str  # the category or action that the rules gave then
-    nodules: list[int] = []  # those that the exam listed then
+    # Of an exam: what the reader had before them. Anything worse that comes later makes the override lapse.
+    nodules: dict[int, Urgency] = {}  # by number
+    incomplete: list[str] = []

@@ -126,6 +126,7 @@ class Measurement(Sizes):
     mean_hu: int
     type: NoduleType
     category: Category | None  # None when it was not reported then, and only found on a second look
+    sized_by_reader: bool = False  # its volume is then a sphere's
 
 
 class GrowthCheck(Record):
@@ -201,6 +202,11 @@ class Nodule(Record):
     rule: str | None = None
     notes: list[str] = []
     brock: Interval | None = None
+
+    @property
+    def is_parenchymal(self) -> bool:
+        """A nodule in the lung's tissue, with or without a cavity."""
+        return self.form == "nodule" or (self.form == "cyst" and Flag.CAVITARY in self.flags)
 
     @property
     def flags_in_force(self) -> list[Flag]:

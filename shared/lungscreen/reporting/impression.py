@@ -57,14 +57,18 @@ def _named(nodule: Nodule, result: Result, with_category: bool) -> str:
 
 def _the_rest(nodules: Sequence[Nodule], with_category: bool) -> str:
     largest = max(nodule.mean_mm for nodule in nodules)
-    categories = sorted({category_of(nodule) for nodule in nodules}, key=lambda category: category.rank)
+    # Category 0 is no step on the scale, and would hide a 3.
+    scored = {category_of(nodule) for nodule in nodules} - {Category.INCOMPLETE} or {Category.INCOMPLETE}
+    categories = sorted(scored, key=lambda category: category.rank)
+    highest = f"category {categories[-1]}{' or lower' if len(categories) > 1 else ''}"
     changes = Counter(filter(None, map(change_in_a_word, nodules)))
-    is_infection = all(Flag.INFECTION in nodule.flags for nodule in nodules)
+    infected = sum(Flag.INFECTION in nodule.flags for nodule in nodules)
+    is_infection = infected == len(nodules)
     count = counted(len(nodules), "other finding" if is_infection else "other nodule")
     words = joined(
         f"{count} of {'up to ' if len(nodules) > 1 else ''}{largest:.1f} mm",
-        is_infection and FLAGS[Flag.INFECTION],
-        with_category and f"category {categories[-1]}{' or lower' if len(categories) > 1 else ''}",
+        infected and joined(not is_infection and infected, FLAGS[Flag.INFECTION], separator=" "),
+        with_category and (f"the rest {highest}" if infected and not is_infection else highest),
         *(change if count == len(nodules) else f"{count} {change}" for change, count in changes.items()),
         separator=", ",
     )
@@ -135,7 +139,8 @@ def impression_of(result: Result) -> list[ImpressionLine]:
     recommendation = recommendation_of(result)
     # Otherwise the rule only repeats a caution, or that there is no nodule.
     has_own_rule = recommendation.nodule is not None and not is_overridden(result)
-    due = recommendation.urgency != Urgency.WORKUP and due_of(recommendation)  # a work-up says "now" itself
+    says_now = recommendation.urgency == Urgency.WORKUP and recommendation.action != "NOT_APPLICABLE"
+    due = not says_now and due_of(recommendation)
     comment = result.comment.strip()
     return [
         *_lines("amendment", _amendment(result)),

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from lungscreen.errors import InputError, QuestionError
+from lungscreen.follow_up.tracks import solid_part
 from lungscreen.imaging.volume import as_point
 from lungscreen.inference.backend import Backend
 from lungscreen.nodules.assessing import assess_outline, measure_nodule
@@ -58,7 +59,9 @@ def _resized(nodule: Nodule, long_mm: float | None, short_mm: float | None) -> N
 def _with_core(nodule: Nodule, core_mm: float) -> Nodule:
     if nodule.type != "part_solid" or core_mm > nodule.mean_mm:
         raise InputError("a solid core belongs to a part-solid nodule, and is no larger than the whole")
-    return noting(nodule, "core", core_mm=tenths(core_mm) / 10, core_volume_mm3=sphere_mm3(core_mm))
+    # The next stroke on the outline would measure a painted core again, in place of this size.
+    strokes = [stroke for stroke in nodule.strokes if stroke.part != "core"]
+    return noting(nodule, "core", core_mm=tenths(core_mm) / 10, core_volume_mm3=sphere_mm3(core_mm), strokes=strokes)
 
 
 def corrected(nodule: Nodule, edit: Correct) -> Nodule:
@@ -136,9 +139,15 @@ def brushed(nodule: Nodule, edit: Brush, stored: NoduleView, backend: Backend, c
     if not all(stored.surroundings.grid.contains(point) for stroke in edit.strokes for point in stroke.points_mm):
         raise InputError(f"the brush went too far from nodule {nodule.number}")
     nodule = nodule.changed(strokes=[*nodule.strokes, *edit.strokes])
+    # A size that was typed or estimated can exceed the outline's. A stroke that only adds must not lower it.
+    only_adds = not any(stroke.erase for stroke in edit.strokes)
     if any(stroke.part == "whole" for stroke in edit.strokes):
-        nodule = _with_painted_whole(nodule, stored, backend, contrast)
+        again = _with_painted_whole(nodule, stored, backend, contrast)
+        keeps_size = only_adds and "size" in nodule.corrected and again.mean_mm < nodule.mean_mm
+        nodule = noting(nodule, "outline") if keeps_size else again
     counted = nodule.strokes if nodule.type == "part_solid" else edit.strokes
     if any(stroke.part == "core" for stroke in counted):
-        nodule = _with_painted_core(nodule, stored)
+        again = _with_painted_core(nodule, stored)
+        keeps_core = only_adds and nodule.type == "part_solid" and again.core_mm < solid_part(nodule)[0]
+        nodule = nodule if keeps_core else again
     return nodule

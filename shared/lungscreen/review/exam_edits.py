@@ -2,9 +2,11 @@
 
 from lungscreen.errors import InputError, QuestionError
 from lungscreen.guidelines.policy import Policy
-from lungscreen.guidelines.protocol import guideline_named
+from lungscreen.guidelines.protocol import guideline_named, policy_under
 from lungscreen.guidelines.stage import add_guideline
 from lungscreen.records import ExamFlag, Flag, Nodule, Override, Result
+from lungscreen.records.words import listed, uncapitalised
+from lungscreen.reporting.standard import is_overridden
 from lungscreen.review.edits import (
     ChooseGuideline,
     Comment,
@@ -75,9 +77,19 @@ def _overridden(result: Result, edit: SetOverride, policy: Policy) -> Result:
         action=edit.next_step,
         reason=edit.reason.strip(),
         instead_of=instead_of,
-        nodules=[nodule.number for nodule in result.nodules],
     )
-    return _with_override(result, edit.nodule, override)
+    if edit.nodule is not None:
+        return _with_override(result, edit.nodule, override)
+    own_policy = policy_under(by_rules.recommendation.guideline, policy)
+    urgencies = {nodule.number: guideline.outlook(nodule, by_rules, own_policy).urgency for nodule in by_rules.nodules}
+    incomplete = by_rules.recommendation.incomplete
+    result = result.changed(override=override.changed(nodules=urgencies, incomplete=incomplete))
+    if not is_overridden(add_guideline(result, policy)):
+        reasons = listed([uncapitalised(reason) for reason in incomplete])
+        raise InputError(
+            f"{reasons}, so the exam cannot be {'category 1' if edit.category else 'left without follow-up'}"
+        )
+    return result
 
 
 def apply_exam_edit(result: Result, edit: ExamEdit, policy: Policy) -> Result:

@@ -22,7 +22,7 @@ UNCHANGED_FROM_DAYS = 300
 
 def _counts(nodule: Nodule) -> bool:
     """Both models were fitted on nodules in the lung tissue without benign calcium or fat, and not on infection."""
-    return nodule.form == "nodule" and nodule.category != Category.NEGATIVE and Flag.INFECTION not in nodule.flags
+    return nodule.is_parenchymal and nodule.category != Category.NEGATIVE and Flag.INFECTION not in nodule.flags
 
 
 def _is_denser(nodule: Nodule, then: Measurement) -> bool:

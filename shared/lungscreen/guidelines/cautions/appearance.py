@@ -7,7 +7,8 @@ from lungscreen.guidelines.cautions.reading import Doubt, Reading, is_indetermin
 from lungscreen.guidelines.incomplete import exam_flags
 from lungscreen.guidelines.lung_rads.nodule_findings import finding_of
 from lungscreen.guidelines.lung_rads.rules import categorise
-from lungscreen.records import Category, ExamFlag, Nodule, Result
+from lungscreen.records import Category, ExamFlag, Nodule, Result, Urgency
+from lungscreen.records.category import NEED_WORKUP
 
 LIKELY = 0.5
 POSSIBLE = 0.35
@@ -77,3 +78,14 @@ def suspicious_features(nodule: Nodule, reading: Reading) -> Doubt | None:
     if len(signs) < 2 or (category == Category.VERY_SUSPICIOUS and not is_spiculated):
         return None
     return Doubt(f"has features that suggest cancer: {', '.join(signs[:-1])} and {signs[-1]}", prompt)
+
+
+def only_watched(nodule: Nodule, reading: Reading) -> Doubt | None:
+    """The choice of a guideline must not hide what Lung-RADS would work up."""
+    if reading.is_lung_rads or nodule.override or nodule.category not in NEED_WORKUP:
+        return None
+    outlook = reading.outlooks[nodule.number]
+    if outlook.urgency.rank >= Urgency.SUSPICIOUS.rank:
+        return None
+    text = f"gets {outlook.words} by this guideline, while Lung-RADS would work it up as category {nodule.category}"
+    return Doubt(text, "Consider work-up now.")

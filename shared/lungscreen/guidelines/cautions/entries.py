@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lungscreen.chest_findings.reading import statements
 from lungscreen.guidelines.cautions.reading import Doubt, Reading
 from lungscreen.guidelines.incomplete import exam_flags
-from lungscreen.records import Category, ExamFlag, Flag, Nodule, Override
+from lungscreen.records import Category, ExamFlag, Flag, Nodule, Override, Urgency
 
 SET_AGAIN = "Set it again, or take it back."
 
@@ -14,7 +14,11 @@ def idle_4x(nodule: Nodule, reading: Reading) -> Doubt | None:
     if Flag.SUSPICIOUS_FEATURES not in nodule.flags or not nodule.category or nodule.category.is_positive:
         return None
     text = f"is marked as having further signs of cancer, but is category {nodule.category}, and 4X needs a 3 or 4"
-    return Doubt(text, "Take the mark back, or override the category with a reason.") if reading.is_lung_rads else None
+    if reading.is_lung_rads:
+        return Doubt(text, "Take the mark back, or override the category with a reason.")
+    if reading.outlooks[nodule.number].urgency == Urgency.WORKUP:
+        return None
+    return Doubt("is marked as having further signs of cancer, but counts as benign", "Take one of the two back.")
 
 
 def idle_exam_flags(reading: Reading) -> Iterator[Doubt]:
@@ -37,10 +41,18 @@ def _override_doubt(override: Override, stands: bool, subject: str) -> Doubt:
     return Doubt(f"{subject} {chosen} by the reader, in place of {rules}: {override.reason.rstrip('.')}")
 
 
+def _idle_override(override: Override, subject: str) -> Doubt:
+    chosen = f"Lung-RADS category {override.category}" if override.category else f"the next step {override.action}"
+    text = f"{subject} {chosen} by the reader, under another guideline than this: {override.reason.rstrip('.')}"
+    return Doubt(text, SET_AGAIN)
+
+
 def nodule_override(nodule: Nodule, reading: Reading) -> Doubt | None:
     override = nodule.override
-    if not override or not reading.is_lung_rads:
+    if not override:
         return None
+    if not reading.is_lung_rads:
+        return _idle_override(override, "was given")
     return _override_doubt(override, nodule.category == override.category, "was given")
 
 
@@ -52,3 +64,5 @@ def exam_override(reading: Reading) -> Iterator[Doubt]:
         yield _override_doubt(override, result.lung_rads.category.base == override.category, "The exam was given")
     elif override and override.action in reading.guideline.actions:
         yield _override_doubt(override, result.recommendation.action == override.action, "The exam was given")
+    elif override:
+        yield _idle_override(override, "The exam was given")

@@ -5,7 +5,8 @@ from lungscreen.follow_up.tracks import comparable_mm3
 from lungscreen.guidelines.cautions.reading import Doubt, Reading, is_indeterminate
 from lungscreen.guidelines.lung_rads.findings import Size
 from lungscreen.guidelines.lung_rads.nodule_findings import finding_of
-from lungscreen.records import Category, Flag, Nodule
+from lungscreen.records import Flag, Nodule
+from lungscreen.records.category import NEED_WORKUP
 from lungscreen.records.sizes import has_grown_by_volume, tenths
 
 MIN_GROWTH_SEEN = 0.35  # of the tissue that the sizes say was added
@@ -56,7 +57,7 @@ def fast_doubling(nodule: Nodule, reading: Reading) -> Doubt | None:
 
 
 def smaller(nodule: Nodule, reading: Reading) -> Doubt | None:
-    if nodule.change != "smaller" or nodule.category not in (Category.VERY_SUSPICIOUS, Category.FURTHER_SIGNS):
+    if nodule.change != "smaller" or nodule.category not in NEED_WORKUP:
         return None
     text = f"has shrunk from {nodule.history[-1].mean_mm:.1f} to {nodule.mean_mm:.1f} mm, as infection does"
     return Doubt(text, "Mark it as infection if you agree.")

@@ -49,4 +49,4 @@ class Reading:
 def is_indeterminate(nodule: Nodule) -> bool:
     """A nodule in the lung's tissue that is not known to be benign or infection."""
     is_explained = Flag.PROVEN_BENIGN in nodule.flags or Flag.INFECTION in nodule.flags
-    return nodule.form == "nodule" and nodule.category != Category.NEGATIVE and not is_explained
+    return nodule.is_parenchymal and nodule.category != Category.NEGATIVE and not is_explained

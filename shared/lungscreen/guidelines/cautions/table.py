@@ -12,6 +12,7 @@ NODULE_CHECKS: tuple[tuple[CautionCode, Callable[[Nodule, Reading], Doubt | None
     ("overridden", entries.nodule_override),
     ("fast_doubling", growth.fast_doubling),
     ("suspicious_features", appearance.suspicious_features),
+    ("suspicious_features", appearance.only_watched),
     ("growth_uncertain", growth.growth_uncertain),
     ("smaller", growth.smaller),
     ("measured_benign", sizes.measured_benign),

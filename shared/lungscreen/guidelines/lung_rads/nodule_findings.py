@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from lungscreen.follow_up.doubling import doubling_days, months_between
 from lungscreen.follow_up.tracks import comparable_mm3, solid_part
@@ -16,20 +16,34 @@ def _whole(nodule: Nodule | Measurement) -> Size:
     return Size(tenths(nodule.mean_mm), nodule.volume_mm3)
 
 
-def _grows_slowly(nodule: Nodule, policy: Policy) -> bool:
-    """Growth in all over three or more screens, though never from one to the next."""
-    sizes = [*map(_whole, nodule.history), _whole(nodule)]
-    steady = not any(later.grew_from(earlier, policy) for earlier, later in pairwise(sizes))
-    return len(sizes) >= 3 and steady and sizes[-1].grew_from(sizes[0], policy)
+def _creeps(sizes: list[Size], policy: Policy) -> bool:
+    """Growth in all, though never from one screen to the next: since the first, or since the last clear change."""
+    starts = [0]
+    for index, (earlier, later) in enumerate(pairwise(sizes), 1):
+        if later.grew_from(earlier, policy):
+            starts = [index]
+        elif earlier.grew_from(later, policy):
+            starts.append(index)
+    return any(sizes[-1].grew_from(sizes[start], policy) for start in starts)
+
+
+def _grows_slowly(nodule: Nodule, core: Size, policy: Policy) -> bool:
+    """As a whole, or in a core that was outlined each time."""
+    if _creeps([*map(_whole, nodule.history), _whole(nodule)], policy):
+        return True
+    with_core = takewhile(lambda then: then.type == "part_solid" and then.core_mm, reversed(nodule.history))
+    cores = [Size(tenths(then.solid_mm), then.solid_volume_mm3) for then in with_core]
+    return nodule.type == "part_solid" and _creeps([*reversed(cores), core], policy)
 
 
 def finding_of(nodule: Nodule, exam_date: date | None, policy: Policy) -> Finding:
     assert nodule.type is not None
     core_mm, core_mm3 = solid_part(nodule)
+    core = Size(tenths(core_mm), core_mm3)
     finding = Finding(
         kind=nodule.type if nodule.form == "nodule" else nodule.form,
         size=_whole(nodule),
-        core=Size(tenths(core_mm), core_mm3),
+        core=core,
         timing="new" if nodule.change == "new" else "baseline",
         flags=frozenset(nodule.flags_in_force),
         measured=next(iter(nodule.measured_flags), None),
@@ -48,7 +62,7 @@ def finding_of(nodule: Nodule, exam_date: date | None, policy: Policy) -> Findin
     flags = finding.flags
     if Flag.NO_GROWTH in flags:
         prior = replace(prior, size=finding.size, core=finding.core)
-    elif _grows_slowly(nodule, policy):
+    elif _grows_slowly(nodule, core, policy):
         flags |= {Flag.SLOW_GROWTH}
     return replace(finding, timing="existing", prior=prior, flags=flags)
 

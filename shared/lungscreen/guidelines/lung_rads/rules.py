@@ -6,6 +6,7 @@ from lungscreen.errors import InputError
 from lungscreen.guidelines.lung_rads.findings import SPHERE_MM3, Finding, Prior, Size, Verdict, worst
 from lungscreen.guidelines.policy import Policy
 from lungscreen.records import Category, Flag, Override
+from lungscreen.records.category import NEED_WORKUP
 from lungscreen.records.nodule import BENIGN_CONTENT, PLEURAL
 from lungscreen.records.words import FLAGS, MEASURED
 
@@ -89,6 +90,8 @@ def _by_size(finding: Finding, policy: Policy, when: str = "at baseline") -> Ver
 
 def _step_down(category: Category, finding: Finding, prior: Prior, policy: Policy) -> Verdict:
     change = "smaller" if finding.has_shrunk(policy) else "no growth"
+    if finding.size.grew_from(prior.size, replace(policy, size_by="volume")):
+        change = "no growth by diameter"
     if category not in STEP_DOWN[policy.version]:
         return Verdict(category, f"Category {category} before, and {change} since")
     months, lower = STEP_DOWN[policy.version][category]
@@ -115,7 +118,7 @@ def _not_growing(finding: Finding, prior: Prior, policy: Policy, may_step_down: 
     category = _scored(prior) or earlier_band
     if prior.was_infection:
         return _by_size(finding, policy, "that has outlasted a likely infection")
-    now = _by_size(finding, policy, "that has enlarged")
+    now = _by_size(finding, policy, "seen before")
     if not may_step_down:
         return worst(now, Verdict(category, f"Category {category} before, and its ground glass has grown"))
     stepped = _step_down(category, finding, prior, policy)
@@ -184,6 +187,10 @@ def _non_solid(finding: Finding, policy: Policy) -> Verdict:
     prior = finding.prior
     if not prior:
         return _by_size(finding, policy, "at baseline" if finding.timing == "baseline" else "that is new")
+    # Only a reader puts pure ground glass there, and that needs a work-up to end it.
+    was_raised = prior.core is not None and not prior.core.tenths and prior.category in NEED_WORKUP
+    if prior.category and was_raised:
+        return Verdict(prior.category, f"Category {prior.category} before, and not shown to be benign since")
     if not finding.size.reaches(30, policy):
         return _by_size(finding, policy, "seen before")
     if finding.size.grew_from(prior.size, policy):
@@ -196,10 +203,7 @@ def _airway(finding: Finding, policy: Policy) -> Verdict:
         return Verdict(Category("4A"), "Airway nodule")
     if Flag.SEGMENTAL_OR_PROXIMAL in finding.flags:
         prior = finding.prior
-        if prior and (
-            policy.has_passed(3, prior.months_ago)
-            or prior.category in (Category.VERY_SUSPICIOUS, Category.FURTHER_SIGNS)
-        ):
+        if prior and (policy.has_passed(3, prior.months_ago) or prior.category in NEED_WORKUP):
             return Verdict(Category("4B"), "Segmental or more central airway nodule, still there at 3 months")
         return Verdict(Category("4A"), "Segmental or more central airway nodule")
     if Flag.SUBSEGMENTAL in finding.flags:
