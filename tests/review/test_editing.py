@@ -98,10 +98,10 @@ def test_history_narrows_brock_and_a_lobe_moves_it(edited):
 
 
 def test_with_nothing_searched_rejecting_every_nodule_is_not_negative(edited, phantom_draft):
-    assert (
-        edited(reject(1), reject(2), reject(3), start=phantom_draft[0].changed(searched=False)).lung_rads.category
-        == "0"
-    )
+    unsearched = edited(reject(1), reject(2), reject(3), start=phantom_draft[0].changed(searched=False))
+    assert unsearched.lung_rads.category == "0"
+    read = edited({"action": "override", "category": "1", "reason": "Both lungs read."}, start=unsearched)
+    assert (read.lung_rads.category, read.lung_rads.incomplete) == ("1", [])
 
 
 @pytest.mark.parametrize(

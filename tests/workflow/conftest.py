@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from lungscreen_services.platform.database.schema import new_id
 from tests.support.clinic import Clinic, without_imaging
 
 _numbers = itertools.count(100)
@@ -14,9 +15,10 @@ def no_imaging():
         yield
 
 
-@pytest.fixture(scope="module")
-def clinic(tmp_path_factory):
-    clinic = Clinic(tmp_path_factory.mktemp("clinic"))
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def clinic(request, tmp_path_factory):
+    url = request.getfixturevalue("postgres").database(f"d{new_id()}") if request.param == "postgres" else None
+    clinic = Clinic(tmp_path_factory.mktemp("clinic"), database_url=url)
     yield clinic
     clinic.close()
 

@@ -10,13 +10,17 @@ LAST_LETTER = "\U0010ffff"
 MAX_WORDS = 8
 
 
+def _studies_with(beginning: str) -> Select[str]:
+    # PostgreSQL's BETWEEN takes no bound with a collation.
+    return select(SearchTerm.study_id).where(SearchTerm.term >= beginning, SearchTerm.term <= beginning + LAST_LETTER)
+
+
 def matches(search: str) -> list[ColumnElement[bool]]:
     """The conditions on a version: each word begins one of its terms."""
     words = [word for word in map(compact, search.split()) if word][:MAX_WORDS]
     if search.strip() and not words:
         return [false()]
-    terms = select(SearchTerm.study_id)
-    return [VersionRow.id.in_(terms.where(SearchTerm.term.between(word, word + LAST_LETTER))) for word in words]
+    return [VersionRow.id.in_(_studies_with(word)) for word in words]
 
 
 def is_exact(search: str) -> ColumnElement[bool]:

@@ -17,7 +17,7 @@ class Gap:
 
 GAPS = {
     ExamFlag.LUNGS_NOT_EVALUABLE: Gap(
-        "Part of the lungs cannot be assessed", "Scan the lung that could not be assessed."
+        "Part of the lungs cannot be assessed", "Read any lung that was not searched, and scan any that is not shown."
     ),
     ExamFlag.AWAITING_PRIOR: Gap("An earlier CT is awaited for comparison", "Obtain the earlier CT and compare."),
     ExamFlag.SUSPECTED_INFECTION: Gap(
@@ -30,7 +30,8 @@ def _is_negative_unsearched(result: Result) -> bool:
     """With given nodules all set aside or benign, nothing was searched that could make the exam negative."""
     was_signed_negative = result.signature and result.lung_rads and result.lung_rads.category.base == Category.NEGATIVE
     has_none = all(nodule.category == Category.NEGATIVE for nodule in result.nodules)
-    return not result.searched and has_none and not was_signed_negative
+    is_read_as_negative = result.override and result.override.category == Category.NEGATIVE
+    return not result.searched and has_none and not (was_signed_negative or is_read_as_negative)
 
 
 def exam_flags(result: Result) -> set[ExamFlag]:
