@@ -1,5 +1,6 @@
 """Recalls, outcomes, search and the audit."""
 
+import time
 from datetime import date
 
 import pytest
@@ -57,6 +58,42 @@ def test_amending_a_comment_leaves_a_benign_work_up_where_it_was(clinic, who):
     clinic.edit(study_id, "describe", comment="A word")
     clinic.act(study_id, "sign")
     assert clinic.lists(who) == [("later", study_id)]
+
+
+def test_a_cancer_of_years_ago_does_not_end_a_new_work_up(clinic, who):
+    outcome(clinic, clinic.signed(who, "2019", 0), "other_cancer", "2019-06-01")
+    study_id = worked_up(clinic, who, "2023")
+    assert clinic.lists(who) == [("work_up", study_id)]
+    outcome(clinic, study_id, "lung_cancer", "2023-04-01")
+    assert clinic.lists(who) == [("closed", study_id)]
+
+
+def test_a_work_up_that_an_amendment_asks_for_needs_an_outcome_of_its_own(clinic, who, monkeypatch):
+    study_id = clinic.signed(who, f"{date.today():%Y%m%d}", 9)
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda clock=time.time: clock() - 60)
+        clinic.call("PUT", f"studies/{study_id}/outcome", {"outcome": "benign"})
+    clinic.act(study_id, "amend", reason="Measured again")
+    clinic.edit(study_id, "correct", nodule=1, long_mm=20, short_mm=20)
+    clinic.act(study_id, "sign")
+    assert clinic.post(f"studies/{study_id}/acknowledge")["state"] == "work_up"
+    assert clinic.call("PUT", f"studies/{study_id}/outcome", {"outcome": "benign"})["state"] == "scheduled"
+
+
+@pytest.mark.parametrize("kind", ["benign", "died"])
+def test_the_outcome_of_an_exam_with_other_lungs_ends_no_other_work_up(clinic, who, kind):
+    first = worked_up(clinic, who)
+    odd = clinic.signed(who, "2021", 0, lungs=1)
+    outcome(clinic, odd, kind, "2021-05-01", study_id=odd)
+    assert ("work_up", first) in clinic.lists(who)
+
+
+def test_a_ct_by_another_guideline_takes_nobody_out_of_screening(clinic, who):
+    screen = clinic.signed(who, "2020", 0)
+    other = clinic.upload(scan(who, "20200901", 0), guideline="fleischner")
+    clinic.work()
+    clinic.act(other, "sign")
+    assert clinic.lists(who) == [("overdue", screen)]
 
 
 def test_someone_who_left_is_recalled_again_once_they_come_back_and_contacts_are_kept(clinic, who):

@@ -79,6 +79,25 @@ def test_an_exam_with_other_lungs_leaves_both_on_the_lists_until_a_person_has_sp
     assert clinic.state(clinic.send(who, "2022", 7))["prior_id"] == earlier
 
 
+def test_the_doubt_about_lungs_outlasts_a_revision_of_the_prior(clinic, who):
+    clinic.signed(who, "2020", 7)
+    odd = clinic.signed(who, "2021", 0, lungs=1)
+    revised = clinic.signed(who, "2020", 9)
+    assert clinic.lists(who) == sorted([("overdue", revised), ("overdue", odd)])
+    assert [each["id"] for each in clinic.get(f"studies/{odd}/namesakes")] == [revised]
+    decide(clinic, odd, revised, True)
+    assert clinic.lists(who) == [("overdue", odd)]
+
+
+def test_a_merge_stays_with_the_patient_who_was_named_when_another_is_undone(clinic, who):
+    names = {"2022": "Test^One", "2023": "Sample^Two", "2024": "Example^Three"}
+    one, two, three = (clinic.send(who, year, 5, PatientName=name) for year, name in names.items())
+    decide(clinic, two, one, True)
+    decide(clinic, three, two, True)
+    decide(clinic, two, one, False)
+    assert clinic.ref(one) != clinic.ref(two) == clinic.ref(three)
+
+
 def test_a_draft_under_a_wrong_id_can_be_dismissed_once_it_has_come_under_the_right_one(clinic, who):
     wrong = clinic.send(who, "2024", 12)
     later = clinic.send(who, "2025", 0)

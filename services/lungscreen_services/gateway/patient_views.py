@@ -178,16 +178,16 @@ def _tracks(file: PatientFile) -> list[Track]:
 
 def _exams(file: PatientFile) -> Iterator[PatientExam]:
     reports = {exam.version.id: exam.report for exam in file.signed}
-    own = {version.id for version in file.versions}
     for version in sorted(file.versions, key=lambda each: (each.exam_date or date.min, each.arrival), reverse=True):
         report = reports.get(version.id)
         assert version.exam is not None
+        unlike = None if version.exam.lungs_confirmed else file.unlike(version.unlike_id)
         yield PatientExam(
             **dict(listed(version)),
             study_id=version.id,
             signed_by=report.signed_by if report else None,
             acknowledged_by=version.exam.acknowledged_by,
-            unlike_id=version.unlike_id if version.unlike_id in own and not version.exam.lungs_confirmed else None,
+            unlike_id=unlike.version.id if unlike else None,
         )
 
 

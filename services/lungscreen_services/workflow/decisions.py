@@ -16,12 +16,13 @@ from lungscreen_services.platform.database.patient_schema import (
     OutcomeRow,
     PatientRow,
 )
+from lungscreen_services.platform.database.study_schema import VersionRow
 from lungscreen_services.platform.observability.audit import audit
 from lungscreen_services.workflow.errors import ConflictError, NotFoundError
 from lungscreen_services.workflow.events import Actor, record_event
 from lungscreen_services.workflow.identity import JOINING, add_patient, decide, joined_with, regroup
 from lungscreen_services.workflow.locks import locked
-from lungscreen_services.workflow.patients import KEEP_APART, PatientFile, find_patient
+from lungscreen_services.workflow.patients import KEEP_APART, PatientFile, file_of, find_patient
 from lungscreen_services.workflow.reconciling import reconcile
 from lungscreen_services.workflow.studies import find_study
 
@@ -36,8 +37,8 @@ def _merge(session: Session, actor: Actor, patient: PatientRow, other: PatientRo
         return
     for decision in PatientFile(session, patient.root_id).decisions_with(other.root_id):
         decision.undone_by = decision.undone_by or actor.username
-    roots = (session.get_one(PatientRow, each.root_id) for each in (patient, other))
-    decide(session, DecisionKind.MERGE, next(roots), next(roots), actor.username)
+    # Between the two who were named, so that it outlasts the undoing of another merge.
+    decide(session, DecisionKind.MERGE, patient, other, actor.username)
 
 
 def _distinguish(session: Session, actor: Actor, patient: PatientRow, other: PatientRow) -> None:
@@ -128,6 +129,11 @@ def undo_decision(runtime: Runtime, actor: Actor, patient_ref: str, decision_id:
         _follow(session, actor, "undo decision", patient, other)
 
 
+def _is_unlike(session: Session, version: VersionRow, other: ExamRow) -> bool:
+    unlike = file_of(session, version).unlike(version.unlike_id)
+    return bool(unlike and unlike.version.exam_id == other.id)
+
+
 def decide_on_studies(runtime: Runtime, actor: Actor, study_id: str, word: SamePatient) -> None:
     """From a study's page. Within one patient, it settles lungs that did not register: confirmed, or split off."""
     with locked(runtime, studies=[study_id, word.other_id]) as session:
@@ -140,8 +146,8 @@ def decide_on_studies(runtime: Runtime, actor: Actor, study_id: str, word: SameP
         if version.hospital_id != other_version.hospital_id and exam.patient.root_id != other.patient.root_id:
             raise ConflictError("the two must be different studies with the same patient ID")
         if word.same_patient:
-            exam.lungs_confirmed |= version.unlike_id == other_version.id
-            other.lungs_confirmed |= other_version.unlike_id == version.id
+            exam.lungs_confirmed |= _is_unlike(session, version, other)
+            other.lungs_confirmed |= _is_unlike(session, other_version, exam)
             _merge(session, actor, other.patient, exam.patient)
         elif exam.patient is other.patient:
             _split(session, actor, [exam])

@@ -100,7 +100,9 @@ def _owner(session: Session, file: PatientFile, study_id: str | None) -> dict[st
 
 def _add_once(session: Session, actor: Actor, table: type[OutcomeRow | ContactRow], **fields: object) -> None:
     """A second click makes no second entry."""
-    if session.scalar(select(table).filter_by(**fields).limit(1)) is None:
+    if entry := session.execute(select(table).filter_by(**fields).limit(1)).scalar():
+        entry.at = now(session)
+    else:
         session.add(table(actor=actor.username, at=now(session), **fields))
 
 
@@ -127,6 +129,7 @@ def set_study_outcome(runtime: Runtime, actor: Actor, study_id: str, new: StudyO
             select(OutcomeRow).filter_by(exam_id=exam.id).order_by(OutcomeRow.id.desc()).limit(1)
         ):
             kept.day = new.on or kept.day
+            kept.at = now(session)
         elif new.outcome:
             fields = {"kind": new.outcome, "day": new.on or date.today(), "follow_up": "{}"}
             _add_once(session, actor, OutcomeRow, patient_id=exam.patient_id, exam_id=exam.id, **fields)

@@ -136,6 +136,11 @@ class PatientFile:
     def exam_of(self, exam_id: str | None) -> SettledExam | None:
         return next((exam for exam in (*self.exams, *self.signed) if exam.version.exam_id == exam_id), None)
 
+    def unlike(self, unlike_id: str | None) -> SettledExam | None:
+        """The patient's exam of which this study is a version, even one that has been replaced since."""
+        version = self.session.get(VersionRow, unlike_id) if unlike_id else None
+        return self.exam_of(version.exam_id) if version else None
+
     def day_of(self, outcome: OutcomeRow) -> date:
         """That of the exam which it answers, or else its own."""
         exam = self.exam_of(outcome.exam_id)

@@ -1,11 +1,14 @@
 """What each patient is waiting for. It follows from their signed reports and outcomes, whatever the order of those."""
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 
 from sqlalchemy import ColumnElement, delete, exists, or_, select
 
 from lungscreen.follow_up.identity import is_later
+from lungscreen.guidelines.stage import recommendation_of
 from lungscreen.records import Urgency
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.patient_schema import (
@@ -38,8 +41,7 @@ def _day(exam: SettledExam) -> date:
 def _is_in_doubt(file: PatientFile, exam: SettledExam) -> bool:
     """Its lungs are unlike those of the patient's exam before it, and nobody has said why."""
     row = exam.version.exam
-    unlike_id = exam.figures.unlike_id
-    return bool(row and not row.lungs_confirmed and any(other.version.id == unlike_id for other in file.exams))
+    return bool(row and not row.lungs_confirmed and file.unlike(exam.figures.unlike_id))
 
 
 def _strands(file: PatientFile) -> list[list[SettledExam]]:
@@ -52,21 +54,53 @@ def _strands(file: PatientFile) -> list[list[SettledExam]]:
     return strands
 
 
-def _closing(file: PatientFile) -> OutcomeRow | None:
+def _outcomes(file: PatientFile, exam: SettledExam) -> list[OutcomeRow]:
+    """Those that count for this exam, newest first: all but what was entered on an exam of another strand."""
+    strands = ({each.version.exam_id for each in strand} for strand in _strands(file))
+    foreign = {exam_id for strand in strands if exam.version.exam_id not in strand for exam_id in strand}
+    return [outcome for outcome in reversed(file.outcomes) if outcome.exam_id not in foreign]
+
+
+def _closing(file: PatientFile, exam: SettledExam) -> OutcomeRow | None:
     """Someone who left the programme has come back once they are scanned again."""
-    for outcome in reversed(file.outcomes):
-        has_returned = any(is_later(exam.date, outcome.day) for exam in file.exams)
+    for outcome in _outcomes(file, exam):
+        has_returned = any(is_later(other.date, outcome.day) for other in file.exams)
         if outcome.kind in FINAL or (outcome.kind == OutcomeKind.LEFT_PROGRAMME and not has_returned):
             return outcome
     return None
 
 
+def _raised_at(file: PatientFile, exam: SettledExam) -> float:
+    """When an amendment first asked for the work-up; 0 if the first report did."""
+    reports = select(ReportRow).filter_by(exam_id=exam.version.exam_id).order_by(ReportRow.number)
+    pairs = itertools.pairwise(file.session.scalars(reports) if _report(exam).number else ())
+    return max((report.signed_at for before, report in pairs if before.urgency != Urgency.WORKUP), default=0.0)
+
+
 def _benign(file: PatientFile, exam: SettledExam) -> OutcomeRow | None:
-    for outcome in reversed(file.outcomes):
+    """One that was entered before the work-up was asked for is the answer to something else."""
+    for outcome in _outcomes(file, exam):
         answers_it = outcome.exam_id == exam.version.exam_id or file.day_of(outcome) >= _day(exam)
-        if outcome.kind == OutcomeKind.BENIGN and answers_it:
+        if outcome.kind == OutcomeKind.BENIGN and answers_it and (outcome.at or math.inf) >= _raised_at(file, exam):
             return outcome
     return None
+
+
+def _is_worked_up(file: PatientFile, exam: SettledExam) -> bool:
+    """A cancer that was found before the exam does not explain it."""
+    return bool(_benign(file, exam)) or any(
+        outcome.kind == OutcomeKind.DIED or outcome.exam_id == exam.version.exam_id or outcome.day >= _day(exam)
+        for outcome in _outcomes(file, exam)
+        if outcome.kind in FINAL or outcome is _closing(file, exam)
+    )
+
+
+def _scheduling(strand: Sequence[SettledExam]) -> SettledExam:
+    """The latest. But a CT that asks for nothing by another guideline takes nobody out of screening."""
+    if _report(strand[-1]).due_date and not _report(strand[-1]).optional:
+        return strand[-1]
+    screens = (exam for exam in reversed(strand) if recommendation_of(exam.draft().result).guideline == "lung-rads")
+    return next(screens, strand[-1])
 
 
 def _standing(file: PatientFile, strand: Sequence[SettledExam]) -> Iterator[tuple[RecallState, SettledExam]]:
@@ -76,23 +110,24 @@ def _standing(file: PatientFile, strand: Sequence[SettledExam]) -> Iterator[tupl
     for exam in work_ups:
         if exam.version.exam and exam.version.exam.acknowledged_at is None:
             yield RecallState.URGENT, exam
-    if _closing(file):
-        yield RecallState.CLOSED, latest
     for exam in work_ups:
-        if not _benign(file, exam):
+        if not _is_worked_up(file, exam):
             yield RecallState.WORK_UP, exam
+    if _closing(file, latest):
+        yield RecallState.CLOSED, latest
     for exam in file.exams:
-        is_unread = not exam.report and not exam.version.reference
+        is_unread = not (exam.report or exam.version.reference or exam.version.dismissed)
         if is_unread and is_later(exam.date, latest.date) and not _is_in_doubt(file, exam):
             yield RecallState.AWAITING_REPORT, latest
-    yield RecallState.SCHEDULED if _report(latest).due_date else RecallState.CLOSED, latest
+    scheduling = _scheduling(strand)
+    yield RecallState.SCHEDULED if _report(scheduling).due_date else RecallState.CLOSED, scheduling
 
 
 def recall_of(file: PatientFile, exam: SettledExam, state: RecallState) -> RecallRow:
     report = _report(exam)
     own = [outcome for outcome in file.outcomes if outcome.exam_id == exam.version.exam_id]
     benign = _benign(file, exam) if report.urgency == Urgency.WORKUP else None
-    outcome = _closing(file) or benign or (own[-1] if own else None)
+    outcome = _closing(file, exam) or benign or (own[-1] if own else None)
     return RecallRow(
         study_id=exam.version.id,
         patient_id=file.id,

@@ -51,7 +51,7 @@ def namesakes(study_id: str, caller: Clinician, runtime: Service) -> list[Namesa
         for file, is_same in [(own, True), *others]:
             for exam in (exam for exam in file.exams if exam.version.exam_id != version.exam_id):
                 other = exam.draft().result.patient
-                is_unlike = file is own and exam.version.id == version.unlike_id
+                is_unlike = exam is own.unlike(version.unlike_id)
                 differing = disagreements(patient, other) + ["lungs"] * is_unlike
                 is_open = is_unlike and version.exam and not version.exam.lungs_confirmed
                 if differing or file is not own:
