@@ -39,6 +39,9 @@ class Programme(RuleBasedStateMachine):
     def has(self, year, status):
         return year in self.ids and (state := self.state(year))["status"] == status and not state["images_removed"]
 
+    def has_copies_under_way(self):
+        return any(job.study_id not in self.ids.values() for job in self.clinic.due())
+
     def act(self, year, action, **body):
         state = self.state(year)
         return self.clinic.post(f"studies/{state['id']}/{action}", {"revision": state["revision"], **body})
@@ -68,7 +71,8 @@ class Programme(RuleBasedStateMachine):
 
     @rule(year=EARLIER)
     def sign(self, year):
-        if self.has(year, "draft"):
+        earlier = (self.state(other)["stage"] for other in self.ids if other < year)
+        if self.has(year, "draft") and not any(earlier) and not self.has_copies_under_way():
             number = self.act(year, "sign")["signed_reports"][-1]["number"]
             self.reports[year, number] = self.clinic.stored(self.ids[year], number)
 

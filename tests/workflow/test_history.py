@@ -1,5 +1,6 @@
 """A study's past is all of its patient's exams."""
 
+from lungscreen_services.workers import preprocessing
 from tests.support.clinic import scan
 
 
@@ -63,3 +64,26 @@ def test_numbers_stay_with_their_nodules_and_signed_reports_keep_their_views(cli
     clinic.act(third, "undo")
     assert numbers(third) == {20: 3, 65: 1}
     assert set(clinic.get(f"studies/{third}/scene")["outlines"]) == {"1", "3"}
+
+
+def test_a_draft_is_not_signed_while_an_earlier_exam_is_being_analysed(clinic, who):
+    later = clinic.send(who, "2025", 7.6)
+    earlier = clinic.upload(scan(who, "2024", 5.5))
+    clinic.work(1)
+    refused = clinic.client.post(f"/v1/studies/{later}/sign", json={"revision": clinic.state(later)["revision"]})
+    assert refused.status_code == 409 and [(job.study_id, job.priority) for job in clinic.due()] == [(earlier, 0)]
+    clinic.work()
+    assert clinic.act(later, "sign")["prior_id"] == earlier
+
+
+def test_a_draft_names_an_earlier_exam_whose_analysis_failed(clinic, who, monkeypatch):
+    later = clinic.send(who, "2025", 7.6)
+    earlier = clinic.upload(scan(who, "2024", 5.5))
+    monkeypatch.setattr(preprocessing, "preprocess", None)
+    while clinic.state(earlier)["status"] != "failed":
+        clinic.end_waits()
+        clinic.work()
+    assert "2024-03-01 was not compared" in clinic.state(later)["result"]["not_compared"][0]
+    clinic.post(f"studies/{earlier}/dismiss")
+    clinic.work()
+    assert clinic.state(later)["result"]["not_compared"] == []

@@ -92,6 +92,16 @@ def test_a_preliminary_report_never_follows_a_signed_one_or_holds_a_readers_word
     assert [event["result"] and event["result"]["status"] for event in events] == ["draft", None, "signed", None]
 
 
+def test_a_draft_that_is_dismissed_for_its_wrong_id_is_not_sent_and_leaves_no_facts(sending, who):
+    clinic, deliver = sending
+    wrong = clinic.send(who, "2025", 9)
+    clinic.edit(wrong, "history", pack_years=40)
+    clinic.send(f"RIGHT{who}", "2025", 9, uid=f"{who}2025")
+    clinic.post(f"studies/{wrong}/dismiss")
+    assert [report.patient.id for report in deliver()[0]] == [f"RIGHT{who}"]
+    assert clinic.facts(clinic.send(who, "2026", 0))["pack_years"] is None
+
+
 def test_a_clock_that_is_set_back_changes_no_order(sending, who, monkeypatch):
     clinic, deliver = sending
     clock = time.time

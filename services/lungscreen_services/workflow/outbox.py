@@ -31,6 +31,12 @@ def _is_preliminary(session: Session, version: VersionRow) -> bool:
     return version.state == VersionState.DRAFT and is_untouched and not standing_report(session, version)
 
 
+def withdraw_drafts(session: Session, version: VersionRow, destination: str) -> None:
+    """A draft that still waits is out of date, and must neither go nor hold up what follows it."""
+    outdated = delete(DeliveryRow).filter_by(study_id=version.id, destination=destination, status=VersionState.DRAFT)
+    session.execute(outdated.filter_by(lease=None).where(IS_WAITING))
+
+
 def announce(session: Session, site: Site, version: VersionRow, is_repeat: bool = False) -> None:
     """Queue the study's present state. Webhooks and AMQP hear of every one, but get no findings before their time."""
     is_signed = version.state == VersionState.SIGNED
@@ -43,9 +49,7 @@ def announce(session: Session, site: Site, version: VersionRow, is_repeat: bool 
         with_report = not version.superseded_by and (is_signed or (is_preliminary and destination.preliminary))
         if not isinstance(destination, Webhook | Amqp) and (is_repeat or not with_report):
             continue
-        # A draft that still waits is out of date now, and must not hold up what follows it.
-        outdated = delete(DeliveryRow).filter_by(study_id=version.id, destination=name, status=VersionState.DRAFT)
-        session.execute(outdated.filter_by(lease=None).where(IS_WAITING))
+        withdraw_drafts(session, version, name)
         delivery = DeliveryRow(study_id=version.id, exam_key=key, number=number, destination=name, at=now(session))
         delivery.status = version.state
         delivery.report_name = version.report_name if with_report else None

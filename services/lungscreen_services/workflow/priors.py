@@ -56,13 +56,21 @@ def _absences(file: PatientFile, version: VersionRow) -> Iterator[tuple[bool, st
             yield True, f"The CT of {search.exam_date} is awaited from an archive."
 
 
+def _failures(file: PatientFile, version: VersionRow) -> Iterator[tuple[bool, str]]:
+    """The same for earlier exams that were sent, and have no draft. They may not be of the chest."""
+    for other in file.versions:
+        is_open = other.state == VersionState.FAILED and not (other.dismissed or other.reference)
+        if is_open and is_later(version.exam_date, other.exam_date) and not file.exam_of(other.exam_id):
+            yield False, f"The CT of {other.exam_date} was not compared, because its analysis failed."
+
+
 def past_of(file: PatientFile, version: VersionRow) -> Past:
     exams = [exam for exam in file.exams if exam.version.exam_id != version.exam_id]
     records = [ExamOnRecord(exam.date, exam.figures.shows_whole_lungs, bool(exam.report)) for exam in exams]
     indices, reasons = earlier_exams(version.exam_date, records)
     earlier = [exams[index] for index in indices]
     doubts = [who_is_who(other.differs_in) for other, first in file.questions if not is_later(first, version.exam_date)]
-    absent = list(_absences(file, version))
+    absent = [*_absences(file, version), *_failures(file, version)]
     prior = earlier[0] if earlier else None
     if prior and prior.version.lungs_removed:
         absent.append((True, IMAGES_REMOVED.format(date=prior.date)))

@@ -11,17 +11,18 @@ from lungscreen.records import Amendment, Signature
 from lungscreen.review.signing import signed
 from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.schema import new_id
-from lungscreen_services.platform.database.study_schema import ReportRow, UndoRow, VersionRow, VersionState
+from lungscreen_services.platform.database.study_schema import Priority, ReportRow, UndoRow, VersionRow, VersionState
 from lungscreen_services.workflow.completion import complete
 from lungscreen_services.workflow.drafts import Draft, draft_of, due_date, signed_draft
 from lungscreen_services.workflow.errors import ConflictError
 from lungscreen_services.workflow.events import Actor, record_event
 from lungscreen_services.workflow.locks import locked
 from lungscreen_services.workflow.patients import file_of
+from lungscreen_services.workflow.priors import jobs_before
 from lungscreen_services.workflow.reading import discard_steps, unchanged, undo_steps
 from lungscreen_services.workflow.reconciling import reconcile_study
 from lungscreen_services.workflow.report_rendering import render_draft
-from lungscreen_services.workflow.studies import find_study, store_draft
+from lungscreen_services.workflow.studies import find_study, hurry_job, store_draft
 from lungscreen_services.workflow.study_files import StudyFiles
 from lungscreen_services.workflow.versions import as_revision, standing_report, supersede
 
@@ -71,6 +72,14 @@ def _record(session: Session, version: VersionRow, draft: Draft, signature: Sign
     session.execute(delete(UndoRow).filter_by(study_id=version.id))
 
 
+def _hurry_earlier_exams(session: Session, version: VersionRow) -> bool:
+    """Whether any is under way, which would change this draft in a moment."""
+    jobs = jobs_before(file_of(session, version), version)
+    for job in jobs:
+        hurry_job(session, job, Priority.URGENT)
+    return bool(jobs)
+
+
 def sign_draft(runtime: Runtime, actor: Actor, study_id: str, revision: int) -> None:
     with runtime.database.read() as session:
         version = unchanged(session, study_id, revision)
@@ -84,9 +93,12 @@ def sign_draft(runtime: Runtime, actor: Actor, study_id: str, revision: int) -> 
     try:
         with locked(runtime, studies=[study_id]) as session:
             version = unchanged(session, study_id, revision)
-            _record(session, version, draft, signature, report_name)
-            record_event(session, version, actor, "sign")
-            complete(session, runtime.site, version)
+            if not _hurry_earlier_exams(session, version):
+                _record(session, version, draft, signature, report_name)
+                record_event(session, version, actor, "sign")
+                complete(session, runtime.site, version)
+                return
+        raise ConflictError("an earlier exam of this patient is being analysed: look at the draft again in a moment")
     except InputError:
         files.delete_report(report_name)
         raise

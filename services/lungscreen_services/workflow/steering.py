@@ -14,6 +14,8 @@ from lungscreen_services.platform.queue.names import FETCH
 from lungscreen_services.workflow.errors import ConflictError, ForbiddenError
 from lungscreen_services.workflow.events import Actor, record_event
 from lungscreen_services.workflow.locks import locked, send_after_commit
+from lungscreen_services.workflow.outbox import withdraw_drafts
+from lungscreen_services.workflow.reading import discard_steps, undo_steps
 from lungscreen_services.workflow.reconciling import reconcile_study
 from lungscreen_services.workflow.studies import find_study, hurry, set_state, start_job
 from lungscreen_services.workflow.versions import drafted_alternatives, supersede
@@ -66,19 +68,35 @@ def hurry_study(runtime: Runtime, actor: Actor, study_id: str) -> None:
         record_event(session, version, actor, "urgent")
 
 
+def _set_aside(runtime: Runtime, session: Session, version: VersionRow, heir: VersionRow) -> None:
+    supersede(version, heir)
+    if heir.state != VersionState.SIGNED:  # even if it came only as a prior, it is now the one to be read
+        heir.reference = heir.dismissed = False
+        set_state(heir, heir.state, heir.reason)
+    if heir.exam_id != version.exam_id:  # what was entered on it is about someone else
+        discard_steps(session, undo_steps(session, version))
+    for destination in runtime.site.all_destinations:
+        withdraw_drafts(session, version, destination)
+    reconcile_study(session, heir)
+
+
 def dismiss_study(runtime: Runtime, actor: Actor, study_id: str, may_read: bool) -> None:
     """A draft can go only in favour of another of its study UID, so that no exam goes unread."""
-    with locked(runtime, studies=[study_id]) as session:
+    with runtime.database.read() as session:
+        seen = [other.id for other in drafted_alternatives(session, find_study(session, study_id))]
+    # With the others' patients, or two drafts could each be dismissed for the other.
+    with locked(runtime, studies=[study_id, *seen]) as session:
         version = find_study(session, study_id)
+        others = [other for other in drafted_alternatives(session, version) if other.id in seen]
         is_spare = version.state == VersionState.DRAFT and not (version.signed_at or version.superseded_by)
         if version.state in (VersionState.REFUSED, VersionState.FAILED, VersionState.CANCELLED):
             version.dismissed = True
             set_state(version, version.state, version.reason)
-        elif is_spare and (others := drafted_alternatives(session, version)):
+        elif is_spare and others:
             if not may_read:
                 raise ForbiddenError("this needs the role reader")
-            supersede(version, others[0])
-            reconcile_study(session, version)
+            _set_aside(runtime, session, version, others[0])
         else:
             raise ConflictError(f"only a refused or failed study can be dismissed, and this one is {version.state}")
         record_event(session, version, actor, "dismiss")
+        reconcile_study(session, version)
