@@ -3,8 +3,10 @@
 import time
 
 import pytest
+from sqlalchemy import update
 
 from lungscreen_services.delivery import server
+from lungscreen_services.platform.database.study_schema import JobRow
 from tests.support.clinic import scan
 from tests.support.listeners import Web
 from tests.support.peers import SECRET
@@ -143,3 +145,16 @@ def test_a_batch_knows_its_whole_list_and_cancelled_is_not_failed(clinic, who):
     items = clinic.get(f"{route}/summary")
     assert [item["label"][0] for item in items] == list("abcde") and clinic.state(waiting)["status"] == "cancelled"
     assert clinic.state(items[1]["id"])["file_name"] == "b.txt"
+
+
+@pytest.mark.parametrize("action", ["resume", "cancel"])
+def test_a_study_that_is_paused_just_as_its_nodules_are_found_is_not_held_for_ever(clinic, who, action):
+    batch_id = clinic.post("batches", {})["id"]
+    study_id = clinic.upload(scan(who, "2025", 5), batch=batch_id)
+    clinic.work(2)
+    clinic.post(f"batches/{batch_id}/pause")
+    with clinic.runtime.database.write() as session:  # as on PostgreSQL, when the pause waits for the worker's commit
+        session.execute(update(JobRow).filter_by(study_id=study_id).values(held=True))
+    clinic.post(f"batches/{batch_id}/{action}")
+    clinic.work()
+    assert clinic.state(study_id)["status"] == "draft"

@@ -16,7 +16,7 @@ from lungscreen_services.workflow.completion import complete
 from lungscreen_services.workflow.identity import attach
 from lungscreen_services.workflow.inbox import awaits_images
 from lungscreen_services.workflow.jobs import Claim, Commit
-from lungscreen_services.workflow.locks import patient_lock
+from lungscreen_services.workflow.locks import batch_lock, patient_lock
 from lungscreen_services.workflow.retrievals import seek_prior
 from lungscreen_services.workflow.studies import add_sibling, describe, finish, start_job
 from lungscreen_services.workflow.study_files import StudyFiles, save_plan
@@ -63,4 +63,7 @@ def handle(runtime: Runtime, claim: Claim) -> Commit:
             if version is not first and not version.job:
                 complete(session, runtime.site, version)
 
-    return Commit(write, {patient_lock(study.patient.id, study.uid) for study in studies})
+    locks = {patient_lock(study.patient.id, study.uid) for study in studies}
+    if claim.version.batch_id and len(studies) > 1:
+        locks.add(batch_lock(claim.version.batch_id))
+    return Commit(write, locks)

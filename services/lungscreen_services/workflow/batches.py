@@ -25,7 +25,7 @@ from lungscreen_services.platform.database.study_schema import (
 from lungscreen_services.platform.observability.audit import audit
 from lungscreen_services.workflow.errors import ConflictError, NotFoundError
 from lungscreen_services.workflow.jobs import HAS_STARTED
-from lungscreen_services.workflow.locks import locked
+from lungscreen_services.workflow.locks import batch_lock, locked
 from lungscreen_services.workflow.reconciling import reconcile_study
 from lungscreen_services.workflow.retrievals import Order, add_orders
 from lungscreen_services.workflow.steering import Wishes, try_again
@@ -58,7 +58,7 @@ def open_batch(session: Session, batch_id: str) -> BatchRow:
 
 def _lock(runtime: Runtime, batch_id: str) -> list[str]:
     with runtime.database.read() as session:
-        return [f"batch {find_batch(session, batch_id).id}"]
+        return [batch_lock(find_batch(session, batch_id).id)]
 
 
 def members(query: Select[*tuple[Any, ...]], batch: BatchRow) -> Select[*tuple[Any, ...]]:
@@ -162,13 +162,20 @@ def _for_each(runtime: Runtime, ids: Sequence[str], change: Callable[[Session, V
                 change(session, version)
 
 
+def _hold(session: Session, study_ids: Select[str], held: bool) -> None:
+    jobs = update(JobRow).where(JobRow.state != JobState.ENDED, JobRow.study_id.in_(study_ids))
+    session.execute(jobs.where(JobRow.held != held).values(held=held, sent_at=None))
+
+
 def _set_state(runtime: Runtime, actor: str, batch_id: str, action: str, state: BatchState) -> BatchRow:
     with locked(runtime, names=_lock(runtime, batch_id)) as session:
         batch = find_batch(session, batch_id) if state == BatchState.CANCELLED else open_batch(session, batch_id)
         batch.state = state
-        jobs = update(JobRow).where(JobRow.state != JobState.ENDED, JobRow.study_id.in_(_unstarted(batch)))
-        held = state != BatchState.RUNNING
-        session.execute(jobs.where(JobRow.held != held).values(held=held, sent_at=None))
+        members_ids = select(VersionRow.id).filter_by(batch_id=batch.id)
+        if state == BatchState.RUNNING:  # also one whose nodules were found in the moment of the pause
+            _hold(session, members_ids, False)
+        else:
+            _hold(session, _unstarted(batch), True)
         audit(session, actor, action, detail=f"batch {batch.id}")
         return batch
 
@@ -193,8 +200,11 @@ def cancel_batch(runtime: Runtime, actor: str, batch_id: str) -> None:
     while True:  # a study that was being read may have brought siblings
         with runtime.database.read() as session:
             if not (ids := session.scalars(_unstarted(batch)).all()):
-                return
+                break
         _for_each(runtime, ids, _cancel)
+    with locked(runtime, names=[batch_lock(batch.id)]) as session:  # one whose nodules were found meanwhile goes on
+        started = select(VersionRow.id).filter_by(batch_id=batch.id).where(VersionRow.fingerprint.is_not(None))
+        _hold(session, started, False)
 
 
 def retry_batch(runtime: Runtime, actor: str, batch_id: str) -> None:

@@ -20,6 +20,11 @@ def patient_lock(hospital_id: str | None, study_uid: str | None = None) -> str:
     return f"patient {hospital_id}" if hospital_id else f"exam {study_uid}"
 
 
+def batch_lock(batch_id: str) -> str:
+    """Held to change a batch's state or to add to it, so that a new member is paused exactly when the batch is."""
+    return f"batch {batch_id}"
+
+
 def _needed(session: Session, studies: Collection[str], patients: Collection[str], names: Collection[str]) -> set[str]:
     needed = set(names)
     versions = select(VersionRow.id, VersionRow.hospital_id, VersionRow.study_uid).where(VersionRow.id.in_(studies))

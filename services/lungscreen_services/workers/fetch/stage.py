@@ -22,7 +22,7 @@ from lungscreen_services.workers.fetch.folders import copy_files
 from lungscreen_services.workers.fetch.matches import ArchivedStudy, earlier_studies, ordered_studies
 from lungscreen_services.workflow.inbox import last_arrival, receive
 from lungscreen_services.workflow.jobs import Claim, Commit, under_lease
-from lungscreen_services.workflow.locks import patient_lock
+from lungscreen_services.workflow.locks import batch_lock, patient_lock
 from lungscreen_services.workflow.outbox import exam_key
 from lungscreen_services.workflow.patients import STANDING
 from lungscreen_services.workflow.reconciling import reconcile_study
@@ -94,7 +94,10 @@ def _pull(runtime: Runtime, claim: Claim, study: ArchivedStudy, others: list[Arc
         describe(version, study.uid, study.patient, study.exam)
         reconcile_study(session, version)
 
-    if not under_lease(runtime, claim, Commit(expect, [patient_lock(study.patient.id, study.uid)])):
+    locks = {patient_lock(study.patient.id, study.uid)}
+    if claim.version.batch_id and others:
+        locks.add(batch_lock(claim.version.batch_id))
+    if not under_lease(runtime, claim, Commit(expect, locks)):
         return Commit(_to_ingest)
     # What is left out twice is seldom a CT image. If it is one, ingest names the gap.
     if not (_retrieve(runtime, study) or _retrieve(runtime, study)):
