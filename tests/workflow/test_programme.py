@@ -148,6 +148,19 @@ def test_search_folds_accents_puts_an_exact_id_first_and_stays_in_its_index(clin
     assert steps and not [step for step in steps if step.startswith("SCAN") or "versions_by" in step]
 
 
+def test_a_number_is_found_without_its_prefix_or_leading_zeros(clinic):
+    study_id = clinic.send("MRN00047110", "2020", 0, AccessionNumber="CT26X0088123")
+    for search in ("47110", "047110", "00047110", "mrn00047", "MRN 47110", "88123", "26x0088123"):
+        assert [study["id"] for study in clinic.post("worklist", {"search": search})["studies"]] == [study_id], search
+
+
+def test_a_row_counts_the_cautions_of_its_draft(clinic, who):
+    clinic.send(who, "20250101", 6)
+    study_id = clinic.send(who, "20250120", 14)
+    row = clinic.post("worklist", {"search": who})["studies"][0]
+    assert row["caution_count"] == len(clinic.state(study_id)["result"]["cautions"]) > 0
+
+
 def test_an_administrator_sees_who_viewed_a_patient(clinic, who):
     study_id = clinic.send(who, "2025", 0)
     clinic.client.get(f"/v1/studies/{study_id}/report.txt")

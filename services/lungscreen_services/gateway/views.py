@@ -41,6 +41,7 @@ class Findings(Record):
     urgency: Urgency | None = None
     summary: str | None = None
     alerts: list[str] = []
+    caution_count: int = 0
 
 
 class Listed(Findings, Whose):

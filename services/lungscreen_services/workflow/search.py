@@ -20,7 +20,8 @@ def matches(search: str) -> list[ColumnElement[bool]]:
     words = [word for word in map(compact, search.split()) if word][:MAX_WORDS]
     if search.strip() and not words:
         return [false()]
-    return [VersionRow.id.in_(_studies_with(word)) for word in words]
+    # Leading zeros do not count, since each number is also stored without its own.
+    return [VersionRow.id.in_(_studies_with(word.lstrip("0") or word)) for word in words]
 
 
 def is_exact(search: str) -> ColumnElement[bool]:

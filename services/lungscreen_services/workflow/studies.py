@@ -183,6 +183,7 @@ def store_draft(version: VersionRow, draft: Draft, report_name: str | None = Non
     version.badge = recommendation.label
     version.urgency = recommendation.urgency
     version.summary = summary_of(result)
+    version.caution_count = len(result.cautions)
     version.digest = digest_of(result)
     version.shows_whole_lungs = not result.unseen_lung
     version.unlike_id = None if result.comparison else draft.prior_id

@@ -1,5 +1,6 @@
 """The words under which a study is found. A search matches their beginnings, so it never leaves the index."""
 
+import re
 from datetime import date
 
 from lungscreen.follow_up.names import folded, spellings, words_in
@@ -15,10 +16,10 @@ def compact(text: str) -> str:
 
 
 def _tails(text: str) -> set[str]:
-    """`AB-0012` is found by `ab0012`, `0012` and `12`."""
+    """`AB-0012` and `AB0012` are found by `ab0012`, `0012` and `12`."""
     terms = set()
     for spelling in spellings(text):
-        words = words_in(spelling)[:MAX_WORDS]
+        words = re.findall(r"\d+|[^\W\d_]+", spelling)[:MAX_WORDS]
         terms |= {"".join(words[start:])[:MAX_LETTERS] for start in range(len(words))}
     return terms | {term.lstrip("0") for term in terms}
 

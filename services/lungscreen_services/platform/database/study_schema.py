@@ -158,6 +158,7 @@ class VersionRow(Base):
     urgency: Mapped[Urgency | None]
     summary: Mapped[str | None]
     alerts: Mapped[list[str]] = mapped_column(default=list)
+    caution_count: Mapped[int] = mapped_column(default=0, server_default="0")
     digest: Mapped[str] = mapped_column(default="")  # of what a later exam takes from it
     shows_whole_lungs: Mapped[bool] = mapped_column(default=False)
     unlike_id: Mapped[str | None]  # the prior, if its lungs did not register with these

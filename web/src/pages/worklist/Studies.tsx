@@ -16,7 +16,9 @@ export const hrefOfStudy = (study: Study) => (study.category ? hrefOf("study", s
 const isTroubled = (study: Study) => ["refused", "failed", "cancelled"].includes(study.status);
 
 export function Finding({ study }: { study: Study }) {
-  const tags = study.superseded_by ? ["replaced"] : study.reference ? ["prior only"] : study.alerts;
+  const count = study.status === "draft" ? study.caution_count : 0;
+  const cautions = count ? [count === 1 ? "1 caution" : `${count} cautions`] : [];
+  const tags = study.superseded_by ? ["replaced"] : study.reference ? ["prior only"] : [...study.alerts, ...cautions];
   return (
     <>
       {study.reason ? <span class="warning">{sentence(study.reason)}</span> : study.summary}{" "}
