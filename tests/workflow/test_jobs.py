@@ -14,20 +14,22 @@ from sqlalchemy import delete, exc, update
 
 from lungscreen.errors import SetupError
 from lungscreen.guidelines.policy import Policy
+from lungscreen_services.platform.config.site import load_site
 from lungscreen_services.platform.database import access_schema  # noqa: F401
 from lungscreen_services.platform.database.schema import AuditEntry, Base, new_id
-from lungscreen_services.platform.database.study_schema import JobRow, Priority, VersionRow
+from lungscreen_services.platform.database.study_schema import JobRow, Priority, VersionRow, VersionState
 from lungscreen_services.platform.observability.audit import audit
 from lungscreen_services.platform.storage.bucket import BucketStore
 from lungscreen_services.workers import performing
 from lungscreen_services.workflow import sweeper
 from lungscreen_services.workflow.jobs import MAX_ATTEMPTS, Commit, claim, under_lease
 from lungscreen_services.workflow.locks import locked
-from lungscreen_services.workflow.studies import add_study, move_job
+from lungscreen_services.workflow.outbox import announce, claim_delivery
+from lungscreen_services.workflow.studies import add_study, finish, move_job
 from tests.support.clinic import scan
-from tests.support.peers import Redis
+from tests.support.peers import SECRET, Redis
 from tests.support.released import runtime_of
-from tests.support.servers import PATIENCE_SECONDS, wait_for
+from tests.support.servers import PATIENCE_SECONDS, wait_for, write_site
 
 STALL_SECONDS = 30
 
@@ -113,6 +115,24 @@ def test_urgent_work_is_first_and_the_sweeper_sends_only_what_is_missing(runtime
         sweeper.sweep(runtime)
         sweeper.sweep(runtime)
         assert take(broker) == order
+
+
+def test_a_courier_is_woken_by_the_commit_and_by_the_sweeper_only_while_something_is_due(runtime, broker, tmp_path):
+    hook = {"kind": "webhook", "url": "http://127.0.0.1:9/", "secret": SECRET}
+    runtime.site = load_site(write_site(tmp_path / "site.toml", destinations={"hook": hook}))
+    client = redis.Redis.from_url(broker.url)
+    with locked(runtime) as session:
+        finish(version := add_study(session, Policy()), VersionState.REFUSED)
+        announce(session, runtime.site, version)
+        assert not client.exists("lungscreen:outbox:hook")
+    for _ in range(2):  # the second time, the call was taken by a courier that died
+        assert client.llen("lungscreen:outbox:hook") == 1
+        runtime.queues.await_deliveries("hook")
+        sweeper.sweep(runtime)
+    runtime.queues.await_deliveries("hook")
+    assert claim_delivery(runtime, "hook")
+    sweeper.sweep(runtime)
+    assert not client.exists("lungscreen:outbox:hook")
 
 
 def test_neither_the_store_nor_redis_is_called_under_a_lock(runtime):

@@ -17,11 +17,11 @@ from lungscreen_services.platform.context import Runtime
 from lungscreen_services.platform.database.engine import now
 from lungscreen_services.platform.database.study_schema import DeliveryRow, DeliveryState, VersionRow
 from lungscreen_services.platform.observability.audit import audit
-from lungscreen_services.platform.queue.leases import patiently, renewing
+from lungscreen_services.platform.queue.leases import logging_faults, patiently, renewing
 from lungscreen_services.workflow.issued_reports import EXPORTED_FROM, ReportFiles, issue_of, stored_report
 from lungscreen_services.workflow.outbox import claim_delivery, delivered_before
+from lungscreen_services.workflow.sweeper import SWEEP_SECONDS, sweep_in_turn
 
-POLL_SECONDS = 0.5
 # An outage is probed often, since work should flow soon after it ends; a refusal is repeated seldom.
 LONGEST_PAUSE_SECONDS = {"unavailable": 20, "refused": 900}
 log = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ class Courier:
     def run(self) -> None:
         while True:
             if not patiently(self.deliver_one):
-                time.sleep(POLL_SECONDS)
+                self._runtime.queues.await_deliveries(self._name)
 
 
 def run(runtime: Runtime) -> None:
@@ -119,5 +119,6 @@ def run(runtime: Runtime) -> None:
         thread.start()
     while all(thread.is_alive() for thread in threads):
         runtime.queues.mark_alive("delivery")
-        time.sleep(2)
+        logging_faults("delivery", lambda: sweep_in_turn(runtime))
+        time.sleep(2 * SWEEP_SECONDS)
     raise SetupError("a destination's thread has ended")

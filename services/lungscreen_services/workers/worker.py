@@ -1,32 +1,16 @@
 """A Celery worker for one stage. The workers also take turns to be the sweeper."""
 
-import logging
 import os
 import threading
-from collections.abc import Callable
 
-import redis
 from celery import signals
 from setproctitle import getproctitle, setproctitle
 
-from lungscreen.errors import UnavailableError
 from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.queue.leases import logging_faults
 from lungscreen_services.platform.queue.names import task_name
 from lungscreen_services.workers.performing import perform
-from lungscreen_services.workflow.sweeper import sweep
-
-SWEEP_SECONDS = 0.5
-log = logging.getLogger(__name__)
-
-
-def _logging_faults(stage: str, work: Callable[[], object]) -> None:
-    """Celery would publish an exception's text, which may quote a patient's data. The sweeper tries the job again."""
-    try:
-        work()
-    except (UnavailableError, redis.RedisError) as error:
-        log.warning("waiting: %s", error if isinstance(error, UnavailableError) else "Redis does not answer")
-    except Exception:
-        log.exception("the worker met a fault", extra={"stage": stage})
+from lungscreen_services.workflow.sweeper import SWEEP_SECONDS, sweep_in_turn
 
 
 def _keep_house(runtime: Runtime, stage: str, heartbeat: threading.Event) -> None:
@@ -37,12 +21,11 @@ def _keep_house(runtime: Runtime, stage: str, heartbeat: threading.Event) -> Non
             heartbeat.clear()
             runtime.queues.mark_alive(stage)
             runtime.store.clear_scratch()
-        if runtime.queues.take_turn("sweep", SWEEP_SECONDS):
-            sweep(runtime)
+        sweep_in_turn(runtime)
 
     while True:
         heartbeat.wait(2 * SWEEP_SECONDS)
-        _logging_faults(stage, once)
+        logging_faults(stage, once)
 
 
 def run_worker(runtime: Runtime, stage: str) -> None:
@@ -50,7 +33,7 @@ def run_worker(runtime: Runtime, stage: str) -> None:
 
     @app.task(name=task_name(stage))
     def run_stage(job_id: int) -> None:
-        _logging_faults(stage, lambda: perform(runtime, stage, job_id))
+        logging_faults(stage, lambda: perform(runtime, stage, job_id))
 
     heartbeat = threading.Event()
     title = getproctitle()  # which Celery replaces with its own

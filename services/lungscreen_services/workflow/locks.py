@@ -45,6 +45,10 @@ def send_after_commit(session: Session, job: JobRow) -> None:
     session.info.setdefault("jobs", {})[job] = None
 
 
+def wake_after_commit(session: Session, destination: str) -> None:
+    session.info.setdefault("destinations", set()).add(destination)
+
+
 def _messages(session: Session) -> list[JobMessage]:
     jobs = session.info.get("jobs", ())
     due = [job for job in jobs if job.state == JobState.WAITING and not (job.held or job.available_at)][:SENT_AT_ONCE]
@@ -78,4 +82,6 @@ def locked(
             messages = _messages(session) if runtime.settings.redis_url else []
         if messages:
             runtime.queues.send(messages)
+        if runtime.settings.redis_url and (destinations := session.info.get("destinations")):
+            runtime.queues.wake_couriers(destinations)
         return

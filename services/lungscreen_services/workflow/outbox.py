@@ -14,7 +14,7 @@ from lungscreen_services.platform.database.schema import new_id
 from lungscreen_services.platform.database.study_schema import DeliveryRow, DeliveryState, VersionRow, VersionState
 from lungscreen_services.platform.observability.audit import audit
 from lungscreen_services.workflow.errors import ConflictError, NotFoundError
-from lungscreen_services.workflow.locks import locked
+from lungscreen_services.workflow.locks import locked, wake_after_commit
 from lungscreen_services.workflow.versions import standing_report
 
 STUCK_AFTER_ATTEMPTS = 3
@@ -55,6 +55,7 @@ def announce(session: Session, site: Site, version: VersionRow, is_repeat: bool 
         delivery.report_name = version.report_name if with_report else None
         delivery.views = version.views
         session.add(delivery)
+        wake_after_commit(session, name)
 
 
 def _of_the_same_exam(delivery: DeliveryRow) -> Select[DeliveryRow]:
@@ -70,6 +71,10 @@ def _due(session: Session, destination: str) -> Select[DeliveryRow]:
     ahead = select(func.count().filter(is_waiting)).where(same_exam).scalar_subquery()
     due = select(DeliveryRow).filter_by(destination=destination).where(DeliveryRow.available_at <= now(session))
     return due.where(IS_WAITING, ahead == 0)
+
+
+def is_owed(session: Session, destination: str) -> bool:
+    return session.scalar(_due(session, destination).limit(1)) is not None
 
 
 def claim_delivery(runtime: Runtime, destination: str) -> DeliveryRow | None:
@@ -104,6 +109,7 @@ def _steering(runtime: Runtime, actor: str, delivery_id: str, action: str) -> It
         delivery = _find(session, delivery_id)
         session.refresh(delivery, with_for_update=True)  # a courier reports its end without the patient's lock
         yield session, delivery
+        wake_after_commit(session, delivery.destination)
         audit(session, actor, f"{action} delivery", delivery.study_id, delivery.destination)
 
 

@@ -1,4 +1,4 @@
-"""Sends what no task announces: a job whose time has come, whose worker has died, or whose task the broker lost."""
+"""Sends what no task announces: work whose time has come, whose worker has died, or whose message was lost."""
 
 from sqlalchemy import func, select, update
 
@@ -9,7 +9,9 @@ from lungscreen_services.platform.queue.queues import JobMessage
 from lungscreen_services.workflow.completion import complete
 from lungscreen_services.workflow.jobs import MAX_ATTEMPTS, fail, retry_later
 from lungscreen_services.workflow.locks import locked
+from lungscreen_services.workflow.outbox import is_owed
 
+SWEEP_SECONDS = 0.5
 SENT_A_SWEEP = 500
 IN_TRANSIT_SECONDS = 2.0
 WAITING = (JobRow.state == JobState.WAITING, JobRow.held.is_(False))
@@ -49,7 +51,14 @@ def _lost(runtime: Runtime) -> list[int]:
     return lost
 
 
+def _wake_couriers(runtime: Runtime) -> None:
+    with runtime.database.read() as session:
+        owed = [name for name in runtime.site.all_destinations if is_owed(session, name)]
+    runtime.queues.wake_couriers(owed)
+
+
 def sweep(runtime: Runtime) -> None:
+    _wake_couriers(runtime)
     _take_back_leases(runtime)
     unsent = JobRow.sent_at.is_(None) | JobRow.id.in_(_lost(runtime))
     with runtime.database.read() as session:
@@ -65,3 +74,9 @@ def sweep(runtime: Runtime) -> None:
             update(JobRow).where(JobRow.id.in_([each.id for each in messages])).values(sent_at=now(session))
         )
     runtime.queues.send(messages)
+
+
+def sweep_in_turn(runtime: Runtime) -> None:
+    """Every worker and delivery service offers to, and one of them does."""
+    if runtime.queues.take_turn("sweep", SWEEP_SECONDS):
+        sweep(runtime)

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
+import redis
+
 from lungscreen.errors import UnavailableError
 
 T = TypeVar("T")
@@ -51,3 +53,13 @@ def patiently(task: Callable[[], T]) -> T:
         except UnavailableError as error:
             log.warning("waiting: %s", error)
             time.sleep(1)
+
+
+def logging_faults(stage: str, work: Callable[[], object]) -> None:
+    """Celery would publish an exception's text, which may quote a patient's data. The sweeper tries the job again."""
+    try:
+        work()
+    except (UnavailableError, redis.RedisError) as error:
+        log.warning("waiting: %s", error if isinstance(error, UnavailableError) else "Redis does not answer")
+    except Exception:
+        log.exception("the worker met a fault", extra={"stage": stage})

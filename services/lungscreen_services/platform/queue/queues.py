@@ -2,6 +2,7 @@
 
 import logging
 import ssl
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from lungscreen_services.platform.database.study_schema import Priority
 from lungscreen_services.platform.queue.names import QUEUES, task_name
 
 ALIVE_SECONDS = 15
+BLOCK_SECONDS = 4  # less than the socket's timeout
 SEPARATOR = ":"  # Redis holds a list for each queue and priority, such as `risk:1`
 VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 log = logging.getLogger(__name__)
@@ -67,6 +69,24 @@ class Queues:
                 self.celery.send_task(task_name(message.queue), [message.id], priority=int(message.priority))
         except (OperationalError, redis.RedisError):
             log.warning("Redis does not answer")
+
+    def wake_couriers(self, destinations: Iterable[str]) -> None:
+        """The call is kept until a courier takes it. One that is lost is repeated by the sweeper."""
+        refuse_under_lock("Redis")
+        pipeline = self._redis.pipeline()
+        for destination in destinations:
+            pipeline.lpush(f"lungscreen:outbox:{destination}", 1)
+            pipeline.ltrim(f"lungscreen:outbox:{destination}", 0, 0)
+        with suppress(redis.RedisError):
+            pipeline.execute()
+
+    def await_deliveries(self, destination: str) -> None:
+        """Until the courier is woken. Without Redis it returns after a second, so that reports still go out."""
+        try:
+            while not self._redis.blpop([f"lungscreen:outbox:{destination}"], BLOCK_SECONDS):
+                pass
+        except redis.RedisError:
+            time.sleep(1)
 
     def length(self, queue: str, priority: int) -> int:
         return int(self._redis.llen(f"{queue}{SEPARATOR}{priority}" if priority else queue))
