@@ -13,7 +13,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from lungscreen_services.workflow.retention import purge
+from lungscreen_services.workflow.retention import KeptLungs, purge
 from tests.support.clinic import scan
 
 # As the images have them, and as they truly are. The first grows slowly; the second comes in 2025.
@@ -92,7 +92,7 @@ class Programme(RuleBasedStateMachine):
     @precondition(lambda self: self.reports)
     @rule()
     def purge(self):
-        purge(self.clinic.runtime, "test", 0, False)
+        purge(self.clinic.runtime, "test", 0, KeptLungs.NONE)
 
     @invariant()
     def signed_reports_never_change(self):

@@ -154,6 +154,12 @@ def test_a_number_is_found_without_its_prefix_or_leading_zeros(clinic):
         assert [study["id"] for study in clinic.post("worklist", {"search": search})["studies"]] == [study_id], search
 
 
+def test_a_long_id_of_many_parts_is_found_whole(clinic):
+    patient_id = "a1b2c3d4-e5f6-a7b8-c9d0-e1f2a3b4c5d6"
+    study_id = clinic.send(patient_id, "2020", 0)
+    assert [study["id"] for study in clinic.post("worklist", {"search": patient_id})["studies"]] == [study_id]
+
+
 def test_a_row_counts_the_cautions_of_its_draft(clinic, who):
     clinic.send(who, "20250101", 6)
     study_id = clinic.send(who, "20250120", 14)

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from lungscreen_services.delivery import server
-from lungscreen_services.platform.database.study_schema import JobRow
+from lungscreen_services.platform.database.study_schema import JobRow, VersionRow
 from tests.support.clinic import scan
 from tests.support.listeners import Web
 from tests.support.peers import SECRET
@@ -42,6 +42,17 @@ def test_any_earlier_version_is_a_copy(clinic, who):
     assert (again["id"], again["copy_of"], again["superseded_by"]) == (first, first, revision)
     [standing] = clinic.post("worklist", {"search": who, "show": "open"})["studies"]
     assert (standing["id"], standing["category"]) == (revision, "4B")
+
+
+def test_a_draft_that_is_dismissed_for_a_fetched_prior_puts_that_on_the_worklist(clinic, who):
+    wrong = clinic.send(who, "2025", 20)
+    fetched = clinic.upload(scan(f"RIGHT{who}", "2025", 20, uid=f"{who}2025"))
+    with clinic.runtime.database.write() as session:
+        session.get_one(VersionRow, fetched).reference = True
+    clinic.work()
+    clinic.post(f"studies/{wrong}/dismiss")
+    listed = clinic.post("worklist", {"search": f"RIGHT{who}", "show": "open"})["studies"]
+    assert [study["id"] for study in listed] == [fetched]
 
 
 def test_edits_are_undone_step_by_step_and_an_amendment_is_cancelled(clinic, who):

@@ -56,6 +56,8 @@ def _strands(file: PatientFile) -> list[list[SettledExam]]:
 
 def _outcomes(file: PatientFile, exam: SettledExam) -> list[OutcomeRow]:
     """Those that count for this exam, newest first: all but what was entered on an exam of another strand."""
+    if not file.outcomes:
+        return []
     strands = ({each.version.exam_id for each in strand} for strand in _strands(file))
     foreign = {exam_id for strand in strands if exam.version.exam_id not in strand for exam_id in strand}
     return [outcome for outcome in reversed(file.outcomes) if outcome.exam_id not in foreign]
@@ -71,7 +73,7 @@ def _closing(file: PatientFile, exam: SettledExam) -> OutcomeRow | None:
 
 
 def _raised_at(file: PatientFile, exam: SettledExam) -> float:
-    """When an amendment first asked for the work-up; 0 if the first report did."""
+    """When an amendment turned the report into one that asks for a work-up; 0 if it always did."""
     reports = select(ReportRow).filter_by(exam_id=exam.version.exam_id).order_by(ReportRow.number)
     pairs = itertools.pairwise(file.session.scalars(reports) if _report(exam).number else ())
     return max((report.signed_at for before, report in pairs if before.urgency != Urgency.WORKUP), default=0.0)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from lungscreen.errors import InputError
@@ -9,13 +10,13 @@ from lungscreen.guidelines.policy import Policy
 from lungscreen.pipeline.stage_names import Stage
 from lungscreen.records import GuidelineName, Version
 from lungscreen_services.platform.context import Runtime
+from lungscreen_services.platform.database.patient_schema import FactRow
 from lungscreen_services.platform.database.study_schema import JobRow, Priority, VersionRow, VersionState
 from lungscreen_services.platform.queue.names import FETCH
 from lungscreen_services.workflow.errors import ConflictError, ForbiddenError
 from lungscreen_services.workflow.events import Actor, record_event
 from lungscreen_services.workflow.locks import locked, send_after_commit
 from lungscreen_services.workflow.outbox import withdraw_drafts
-from lungscreen_services.workflow.reading import discard_steps, undo_steps
 from lungscreen_services.workflow.reconciling import reconcile_study
 from lungscreen_services.workflow.studies import find_study, hurry, set_state, start_job
 from lungscreen_services.workflow.versions import drafted_alternatives, supersede
@@ -74,7 +75,7 @@ def _set_aside(runtime: Runtime, session: Session, version: VersionRow, heir: Ve
         heir.reference = heir.dismissed = False
         set_state(heir, heir.state, heir.reason)
     if heir.exam_id != version.exam_id:  # what was entered on it is about someone else
-        discard_steps(session, undo_steps(session, version))
+        session.execute(delete(FactRow).filter_by(exam_id=version.exam_id))
     for destination in runtime.site.all_destinations:
         withdraw_drafts(session, version, destination)
     reconcile_study(session, heir)

@@ -19,8 +19,8 @@ def _tails(text: str) -> set[str]:
     """`AB-0012` and `AB0012` are found by `ab0012`, `0012` and `12`."""
     terms = set()
     for spelling in spellings(text):
-        words = re.findall(r"\d+|[^\W\d_]+", spelling)[:MAX_WORDS]
-        terms |= {"".join(words[start:])[:MAX_LETTERS] for start in range(len(words))}
+        words = re.findall(r"\d+|[^\W\d_]+", spelling)
+        terms |= {"".join(words[start:])[:MAX_LETTERS] for start in range(min(len(words), MAX_WORDS))}
     return terms | {term.lstrip("0") for term in terms}
 
 
