@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from lungscreen.records import Record
@@ -100,9 +100,8 @@ def _owner(session: Session, file: PatientFile, study_id: str | None) -> dict[st
 
 def _add_once(session: Session, actor: Actor, table: type[OutcomeRow | ContactRow], **fields: object) -> None:
     """A second click makes no second entry."""
-    if entry := session.execute(select(table).filter_by(**fields).limit(1)).scalar():
-        entry.at = now(session)
-    else:
+    same = update(table).filter_by(**fields).values(at=now(session))
+    if not session.scalars(same.returning(table.id)).all():
         session.add(table(actor=actor.username, at=now(session), **fields))
 
 
