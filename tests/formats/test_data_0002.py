@@ -3,6 +3,9 @@
 import csv
 import hashlib
 import io
+import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -93,3 +96,18 @@ def test_keys_and_passwords_open_what_they_opened(client):
     keys = recorded()["keys"]
     assert {name: status_with(key) for name, key in keys.items()} == {"first": 200, "sender": 200, "revoked": 401}
     assert [status_of("reader"), status_of("leaver")] == [200, 401]
+
+
+def test_exams_that_were_compared_under_different_names_become_a_question(tmp_path):
+    prior, later = (recorded()["studies"][name] for name in ("prior", "amended"))
+    with closing(sqlite3.connect(unpack(tmp_path) / "lungscreen.sqlite")) as old, old:
+        result = json.loads(old.execute("SELECT result FROM studies WHERE id = ?", [prior]).fetchone()[0])
+        result["patient"]["name"] = "SAMPLE^OTHER"
+        old.execute("UPDATE studies SET result = ?1, model_result = ?1 WHERE id = ?2", [json.dumps(result), prior])
+        old.execute("UPDATE studies SET status = 'draft' WHERE id = ?", [later])
+    client = gateway_of(runtime_of(tmp_path), recorded()["keys"]["first"])
+    [namesake] = client.get(f"/v1/studies/{later}/namesakes").json()
+    assert (namesake["id"], namesake["differs_in"], namesake["same_patient"]) == (prior, ["name"], None)
+    assert client.get(f"/v1/studies/{later}").json()["status"] == "queued"
+    lists = client.post("/v1/recalls", json={"search": "GROWING"}).json().values()
+    assert {recall["id"] for each in lists for recall in each["recalls"]} == {prior, later}

@@ -17,12 +17,14 @@ from typing import Any
 import sqlalchemy as sa
 from dateutil.relativedelta import relativedelta
 
+from lungscreen.follow_up.names import names_differ
 from lungscreen_services.platform.database.search_terms import search_terms
 
 Json = dict[str, Any]
 OldRow = sa.Row[*tuple[Any, ...]]
 IDENTITY = ("id", "issuer", "name", "birth_date", "sex")
 URGENCY = {"0": "incomplete", "3": "surveillance", "4A": "suspicious", "4B": "workup", "4X": "workup"}
+IN_PROGRESS_RANK = 20
 DONE_RANK = 30
 KEPT = """id created_at lung_rads_version priority reference upload_id inbox_id request_id batch_id item label
     study_uid accession_number exam_date fingerprint same_as superseded_by plan_name imagery_name upload_removed
@@ -47,6 +49,10 @@ def _identity(result: str) -> Json:
 
 def _agree(one: Json, other: Json) -> bool:
     return all(len({one.get(name), other.get(name)} - {None}) < 2 for name in ("issuer", "birth_date", "sex"))
+
+
+def _named_alike(people: Iterable[_Person], facts: Json) -> list[_Person]:
+    return [person for person in people if not names_differ(person.corrected.get("name"), facts.get("name"))]
 
 
 def _urgency(category: str) -> str:
@@ -98,7 +104,7 @@ class _Copy:
         return self._connection.execute(query).one()
 
     def _sort_exams(self, decisions: Iterable[OldRow]) -> None:
-        """Exams under one ID are one person's where they were compared before: nothing differs, and nobody objected."""
+        """Exams under one ID are one person's where nothing differs, not even the name, and nobody objected."""
         exams: dict[object, str] = {}
         for row in (row for row in self._studies.values() if row.drafted_at):
             self._exam_of[row.id] = exams.setdefault((row.study_uid, row.patient_id), uuid.uuid4().hex)
@@ -112,7 +118,7 @@ class _Copy:
             corrected = _identity(results.result)
             people = self._people[hospital_id]
             fitting = (each for each in people if _agree(each.corrected, corrected) and not each.exams & apart[exam_id])
-            person = next(fitting, None) if hospital_id else None
+            person = next(iter(_named_alike(fitting, corrected)), None) if hospital_id else None
             if person is None:
                 people.append(person := _Person({}, {}))
                 person.root_id = person.id
@@ -185,7 +191,7 @@ class _Copy:
             facts = {name: value for name, value in json.loads(row.facts).items() if value is not None}
             fitting = [person for person in self._people[row.patient_id] if _agree(person.corrected, facts)]
             entry = {"hospital_id": row.patient_id, "source": "import", "facts": json.dumps(facts), "actor": UPGRADE}
-            owners: list[str | None] = [person.id for person in fitting]
+            owners: list[str | None] = [person.id for person in _named_alike(fitting, facts) or fitting]
             for patient_id in owners or [None]:
                 self._fact_times.append((0.0, self._add("facts", patient_id=patient_id, **entry)[0]))
         for event in sorted(itertools.chain.from_iterable(self._events.values()), key=lambda event: event.id):
@@ -211,9 +217,16 @@ class _Copy:
         job |= {"created_at": row.created_at, "available_at": 0.0, "attempts": 0}
         return self._add("jobs", study_id=row.id, awaits_prior=False, has_waited=False, **job | fields)[0]
 
+    def _stage(self, row: OldRow) -> str | None:
+        """A draft is made again if it was compared with an exam that may be another person's."""
+        if row.stage or row.status != "draft" or row.superseded_by or row.lungs_removed or row.reference:
+            return row.stage
+        exams = (self._exam_of[study_id] for study_id in (row.id, row.prior_id) if study_id in self._exam_of)
+        return "preprocessing" if len({self._person_of[exam].root_id for exam in exams}) > 1 else None
+
     def _jobs(self, row: OldRow) -> int:
         """Returns the first one's id. A study that was between two stages starts its analysis again."""
-        if row.stage is None:
+        if self._stage(row) is None:
             first = self._job(row)
         else:
             stage = row.stage if row.stage in ("fetch", "ingest") else "preprocessing"
@@ -233,6 +246,8 @@ class _Copy:
         version |= {
             "dismissed": any(event.kind == "dismiss" for event in self._events[row.id]) and row.urgency == DONE_RANK
         }
+        if self._stage(row) != row.stage:
+            version |= {"state": "processing", "rank": IN_PROGRESS_RANK}
         version |= {"views": {}, "patient_notes": [], "edits": self._edits(row.id), "compared_with": ""}
         version |= {"as_sent": json.dumps({"id": row.patient_id, "name": row.patient_name})}
         version |= {"digest": "", "shows_whole_lungs": False}
