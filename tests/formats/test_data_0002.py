@@ -104,6 +104,7 @@ def test_exams_that_were_compared_under_different_names_become_a_question(tmp_pa
         result = json.loads(old.execute("SELECT result FROM studies WHERE id = ?", [prior]).fetchone()[0])
         result["patient"]["name"] = "SAMPLE^OTHER"
         old.execute("UPDATE studies SET result = ?1, model_result = ?1 WHERE id = ?2", [json.dumps(result), prior])
+        old.execute("UPDATE signed_reports SET result = ? WHERE study_id = ?", [json.dumps(result), prior])
         old.execute("UPDATE studies SET status = 'draft' WHERE id = ?", [later])
     client = gateway_of(runtime_of(tmp_path), recorded()["keys"]["first"])
     [namesake] = client.get(f"/v1/studies/{later}/namesakes").json()

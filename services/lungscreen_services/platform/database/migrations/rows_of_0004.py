@@ -26,6 +26,7 @@ IDENTITY = ("id", "issuer", "name", "birth_date", "sex")
 URGENCY = {"0": "incomplete", "3": "surveillance", "4A": "suspicious", "4B": "workup", "4X": "workup"}
 IN_PROGRESS_RANK = 20
 DONE_RANK = 30
+MAX_NAMESAKES = 100  # an anonymised batch may have thousands of names under one ID
 KEPT = """id created_at lung_rads_version priority reference upload_id inbox_id request_id batch_id item label
     study_uid accession_number exam_date fingerprint same_as superseded_by plan_name imagery_name upload_removed
     lungs_removed prior_id revision drafted_at signed_at model_category category summary alerts result model_result"""
@@ -117,7 +118,11 @@ class _Copy:
             results = self._results(study_id)
             corrected = _identity(results.result)
             people = self._people[hospital_id]
-            fitting = (each for each in people if _agree(each.corrected, corrected) and not each.exams & apart[exam_id])
+            fitting = (
+                each
+                for each in people[-MAX_NAMESAKES:]
+                if _agree(each.corrected, corrected) and not each.exams & apart[exam_id]
+            )
             person = next(iter(_named_alike(fitting, corrected)), None) if hospital_id else None
             if person is None:
                 people.append(person := _Person({}, {}))
