@@ -28,7 +28,7 @@ from lungscreen.imaging.dicom.identity import by_series, by_study
 from lungscreen.imaging.dicom.series_choice import MIN_CAPTURED_SLICES, Series, rank_series
 from lungscreen.imaging.dicom.stacking import read_stack
 from lungscreen.imaging.sources import Files, Source, is_archive, walk
-from lungscreen.imaging.unread import ARCHIVE_ENDINGS, GZIPPED_DICOM, is_raw_data, why_unread
+from lungscreen.imaging.unread import ARCHIVE_ENDINGS, GZIPPED_DICOM, is_compressed_dicom, is_raw_data, why_unread
 from lungscreen.imaging.volume import Volume
 from lungscreen.imaging.volume_files import DATA_ENDING, data_file, format_of, read_volume_file, volume_stem
 from lungscreen.records import Exam, PassedOver, Patient
@@ -147,8 +147,10 @@ class _Sorter:
                     self.raw_files.append(source)
                 elif looks_like_dicom(start):
                     self._add_instance(read_instance(stream, source), has_preamble=False)
+                elif is_compressed_dicom(stream):
+                    self._finish(_refused(source.folder, GZIPPED_DICOM))  # once for the folder, not for each slice
                 elif reason := why_unread(stream, source.name):
-                    self._note_unread(source, reason)
+                    self._finish(_refused_file(source, reason))
         except RefusedError as error:
             self._finish(_refused_file(source, str(error)))
         except PermissionError:
@@ -167,10 +169,6 @@ class _Sorter:
     def _note_unreadable(self, source: Source, reason: str) -> None:
         self.unreadable[source.folder] = reason
         self.found += 1
-
-    def _note_unread(self, source: Source, reason: str) -> None:
-        """Slices that are compressed one by one are named once, by their folder."""
-        self._finish(_refused(source.folder, reason) if reason == GZIPPED_DICOM else _refused_file(source, reason))
 
     def _add_archive(self, source: Source) -> None:
         if source.member is None:

@@ -26,12 +26,15 @@ def is_known_by_name(name: str) -> bool:
     return any(name.lower().endswith(endings) for endings in OTHER_FORMATS.values())
 
 
+def is_compressed_dicom(stream: IO[bytes]) -> bool:
+    """For a file that is no plain DICOM."""
+    return first_block(stream)[:MAGIC_BYTES].endswith(b"DICM")
+
+
 def why_unread(stream: IO[bytes], name: str) -> str | None:
     """For a file that no reader has taken; None if it is a mere stray."""
     start = first_block(stream)
     name = name.lower()
-    if start[:MAGIC_BYTES].endswith(b"DICM"):
-        return GZIPPED_DICOM
     for magic, kind in ARCHIVE_MAGIC.items():
         if start.startswith(magic):
             return f"{kind} archives are not read: unpack it first"
