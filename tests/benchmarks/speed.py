@@ -129,16 +129,19 @@ def service(folder):
         yield "An edit, scored again", f"{seconds(lambda: edit(action='correct', nodule=1, lobe='LUL')):.2f} s", ""
         yield "Reject a nodule and add one", f"{seconds(reject_and_add):.2f} s", ""
 
-        page = launch_chromium(playwright).new_page(base_url=running.url)
-        page.request.post("/v1/session", data={"username": "reader", "password": PASSWORD})
+        browser = launch_chromium(playwright)
 
-        def open_study(until):
-            page.goto("about:blank")
-            page.goto(f"/#/study/{study_id}")
-            page.wait_for_selector(f"canvas[data-{until}=true]")
+        def first_image():
+            with browser.new_context(base_url=running.url) as context:
+                page = context.new_page()
+                page.request.post("/v1/session", data={"username": "reader", "password": PASSWORD})
+                started = time.perf_counter()
+                page.goto(f"/#/study/{study_id}", wait_until="commit")
+                page.wait_for_function("() => document.querySelector('.pane.main[aria-busy=false]')")
+                return time.perf_counter() - started
 
-        yield "The viewer's first image, from a fresh page", f"{seconds(lambda: open_study('drawn')):.2f} s", ""
-        yield "The whole scan in the viewer", f"{seconds(lambda: open_study('complete')):.2f} s", ""
+        taken = statistics.median(first_image() for _ in range(5))
+        yield "The viewer's first image, with an empty cache", f"{taken:.2f} s", ""
 
 
 def features(folder):

@@ -122,6 +122,7 @@ export function Pane({ viewer, scan, plane, place, title, cursor, center, findin
     <figure
       class={`pane ${place}`}
       data-tool={viewer.tool.value}
+      aria-busy={!viewer.hasDrawn.value || isMissing}
       onPointerDown={pointer.down}
       onPointerMove={pointer.move}
       onPointerUp={pointer.up}
