@@ -71,7 +71,7 @@ def test_a_cancer_of_years_ago_does_not_end_a_new_work_up(clinic, who):
 def test_a_work_up_that_an_amendment_asks_for_needs_an_outcome_of_its_own(clinic, who, monkeypatch):
     study_id = clinic.signed(who, f"{date.today():%Y%m%d}", 9)
     with monkeypatch.context() as patch:
-        patch.setattr(time, "time", lambda clock=time.time: clock() - 60)
+        patch.setattr(time, "time", lambda clock=time.time: clock() + 3600)
         clinic.call("PUT", f"studies/{study_id}/outcome", {"outcome": "benign"})
     clinic.act(study_id, "amend", reason="Measured again")
     clinic.edit(study_id, "correct", nodule=1, long_mm=20, short_mm=20)

@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from lungscreen.records import Record
@@ -17,7 +17,7 @@ from lungscreen_services.platform.database.patient_schema import (
     OutcomeKind,
     OutcomeRow,
 )
-from lungscreen_services.platform.database.study_schema import VersionRow
+from lungscreen_services.platform.database.study_schema import ReportRow, VersionRow
 from lungscreen_services.platform.observability.audit import audit
 from lungscreen_services.workflow.errors import ConflictError, NotFoundError
 from lungscreen_services.workflow.events import Actor, record_event
@@ -98,11 +98,20 @@ def _owner(session: Session, file: PatientFile, study_id: str | None) -> dict[st
     return {"patient_id": exam.patient_id, "exam_id": exam.id}
 
 
-def _add_once(session: Session, actor: Actor, table: type[OutcomeRow | ContactRow], **fields: object) -> None:
+def _last_report_id(file: PatientFile) -> int:
+    reports = select(func.max(ReportRow.id)).join(ExamRow).where(ExamRow.patient_id.in_(file.members))
+    return file.session.scalar(reports) or 0
+
+
+def _add_once(file: PatientFile, actor: Actor, table: type[OutcomeRow | ContactRow], **fields: object) -> None:
     """A second click makes no second entry."""
-    same = update(table).filter_by(**fields).values(at=now(session))
+    session = file.session
+    when: dict[str, float] = {"at": now(session)}
+    if table is OutcomeRow:
+        when["last_report_id"] = _last_report_id(file)
+    same = update(table).filter_by(**fields).values(**when)
     if not session.scalars(same.returning(table.id)).all():
-        session.add(table(actor=actor.username, at=now(session), **fields))
+        session.add(table(actor=actor.username, **when, **fields))
 
 
 def add_outcome(runtime: Runtime, actor: Actor, patient_ref: str, new: NewOutcome) -> None:
@@ -110,9 +119,7 @@ def add_outcome(runtime: Runtime, actor: Actor, patient_ref: str, new: NewOutcom
     with locked(runtime, patients=[patient_ref]) as session:
         file = find_patient(session, patient_ref)
         owner = _owner(session, file, new.study_id)
-        _add_once(
-            session, actor, OutcomeRow, kind=new.outcome, day=new.on or date.today(), follow_up=follow_up, **owner
-        )
+        _add_once(file, actor, OutcomeRow, kind=new.outcome, day=new.on or date.today(), follow_up=follow_up, **owner)
         audit(session, actor.username, "outcome", patient_ref=file.id)
         reconcile(session, file.members[file.id])
 
@@ -121,6 +128,7 @@ def set_study_outcome(runtime: Runtime, actor: Actor, study_id: str, new: StudyO
     """It replaces those that were entered on this exam. One of the same kind keeps its details."""
     with locked(runtime, studies=[study_id]) as session:
         version, exam = signed_study(session, study_id)
+        file = find_patient(session, exam.patient_id)
         session.execute(
             delete(OutcomeRow).filter_by(exam_id=exam.id).where(OutcomeRow.kind.is_distinct_from(new.outcome))
         )
@@ -129,9 +137,10 @@ def set_study_outcome(runtime: Runtime, actor: Actor, study_id: str, new: StudyO
         ):
             kept.day = new.on or kept.day
             kept.at = now(session)
+            kept.last_report_id = _last_report_id(file)
         elif new.outcome:
             fields = {"kind": new.outcome, "day": new.on or date.today(), "follow_up": "{}"}
-            _add_once(session, actor, OutcomeRow, patient_id=exam.patient_id, exam_id=exam.id, **fields)
+            _add_once(file, actor, OutcomeRow, patient_id=exam.patient_id, exam_id=exam.id, **fields)
         record_event(session, version, actor, "outcome", new)
         reconcile(session, exam.patient)
 
@@ -140,7 +149,7 @@ def add_contact(runtime: Runtime, actor: Actor, patient_ref: str, new: NewContac
     with locked(runtime, patients=[patient_ref]) as session:
         file = find_patient(session, patient_ref)
         owner = _owner(session, file, new.study_id)
-        _add_once(session, actor, ContactRow, kind=new.kind, day=new.on or date.today(), note=new.note, **owner)
+        _add_once(file, actor, ContactRow, kind=new.kind, day=new.on or date.today(), note=new.note, **owner)
         audit(session, actor.username, "contact", patient_ref=file.id)
 
 

@@ -1,7 +1,6 @@
 """What each patient is waiting for. It follows from their signed reports and outcomes, whatever the order of those."""
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 
@@ -72,18 +71,20 @@ def _closing(file: PatientFile, exam: SettledExam) -> OutcomeRow | None:
     return None
 
 
-def _raised_at(file: PatientFile, exam: SettledExam) -> float:
-    """When an amendment turned the report into one that asks for a work-up; 0 if it always did."""
+def _raising_report_id(file: PatientFile, exam: SettledExam) -> int:
+    """The amendment that turned the report into one that asks for a work-up; 0 if it always did."""
     reports = select(ReportRow).filter_by(exam_id=exam.version.exam_id).order_by(ReportRow.number)
     pairs = itertools.pairwise(file.session.scalars(reports) if _report(exam).number else ())
-    return max((report.signed_at for before, report in pairs if before.urgency != Urgency.WORKUP), default=0.0)
+    return max((report.id for before, report in pairs if before.urgency != Urgency.WORKUP), default=0)
 
 
 def _benign(file: PatientFile, exam: SettledExam) -> OutcomeRow | None:
     """One that was entered before the work-up was asked for is the answer to something else."""
     for outcome in _outcomes(file, exam):
         answers_it = outcome.exam_id == exam.version.exam_id or file.day_of(outcome) >= _day(exam)
-        if outcome.kind == OutcomeKind.BENIGN and answers_it and (outcome.at or math.inf) >= _raised_at(file, exam):
+        if outcome.kind != OutcomeKind.BENIGN or not answers_it:
+            continue
+        if outcome.last_report_id is None or outcome.last_report_id >= _raising_report_id(file, exam):
             return outcome
     return None
 

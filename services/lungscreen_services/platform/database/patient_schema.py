@@ -98,6 +98,7 @@ class OutcomeRow(Base):
     kind: Mapped[OutcomeKind]
     day: Mapped[date]
     follow_up: Mapped[str]  # a FollowUp: the procedure, the diagnosis and the stage
+    last_report_id: Mapped[int | None]  # the patient's newest report when it was entered; 0.3 did not record that
     actor: Mapped[str]
     at: Mapped[float | None]
 
