@@ -22,7 +22,7 @@ from lungscreen_services.platform.observability.audit import audit
 from lungscreen_services.workflow.errors import ConflictError, NotFoundError
 from lungscreen_services.workflow.events import Actor, record_event
 from lungscreen_services.workflow.locks import locked
-from lungscreen_services.workflow.patients import PatientFile, find_patient
+from lungscreen_services.workflow.patients import PatientFile, file_of, find_patient
 from lungscreen_services.workflow.reconciling import reconcile
 from lungscreen_services.workflow.studies import find_study
 from lungscreen_services.workflow.versions import standing_report
@@ -128,7 +128,7 @@ def set_study_outcome(runtime: Runtime, actor: Actor, study_id: str, new: StudyO
     """It replaces those that were entered on this exam. One of the same kind keeps its details."""
     with locked(runtime, studies=[study_id]) as session:
         version, exam = signed_study(session, study_id)
-        file = find_patient(session, exam.patient_id)
+        file = file_of(session, version)
         session.execute(
             delete(OutcomeRow).filter_by(exam_id=exam.id).where(OutcomeRow.kind.is_distinct_from(new.outcome))
         )

@@ -8,12 +8,12 @@ from scipy import ndimage
 from lungscreen.anatomy.lungs import AIRLESS_HU
 from lungscreen.anatomy.segmentation import Anatomy
 from lungscreen.anatomy.sides import SIDE_NAMES
-from lungscreen.imaging.morphology import dilate, erode
+from lungscreen.imaging.morphology import dilate, erode, pieces_with
 from lungscreen.imaging.resampling import resample_probability, window
 from lungscreen.imaging.volume import Image
 
 MAX_AIRLESS_SHARE = 0.15  # about the middle lobe's share of the right lung
-MASS_ML = 14.0  # a ball of 30 mm, where a nodule becomes a mass; a hilum's vessels make up to 6 ml
+MASS_ML = 14.0  # a ball of 30 mm, where a nodule becomes a mass; a hilum's vessels mostly make under 6 ml
 
 
 def _reported(anatomy: Anatomy, outlines: Iterable[Image]) -> np.ndarray:
@@ -23,8 +23,7 @@ def _reported(anatomy: Anatomy, outlines: Iterable[Image]) -> np.ndarray:
     for outline in outlines:
         box = grid.box_of(outline.grid)
         outlined[box] |= resample_probability(outline, grid.cropped(box)) >= 0.5
-    lesions, _ = ndimage.label(anatomy.lesions.values > 0)
-    return dilate(outlined, 1) | np.isin(lesions, lesions[outlined & (lesions > 0)])
+    return dilate(outlined, 1) | pieces_with(anatomy.lesions.values > 0, outlined)
 
 
 def _wider_than_vessels(dense: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numba
 import numpy as np
+from scipy import ndimage
 
 
 def dilate(mask: np.ndarray, radius: int) -> np.ndarray:
@@ -62,3 +63,9 @@ def enclosed(values: np.ndarray, axis: int) -> np.ndarray:
     """The lower of the highest values before and after each place: of a mask, what has some of it on both sides."""
     after = np.flip(np.maximum.accumulate(np.flip(values, axis), axis), axis)
     return np.minimum(np.maximum.accumulate(values, axis), after)
+
+
+def pieces_with(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The connected pieces of a mask that hold a seed."""
+    labels, _ = ndimage.label(mask)
+    return np.isin(labels, labels[seeds & mask])

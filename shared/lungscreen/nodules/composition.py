@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import ndimage
 
+from lungscreen.imaging.morphology import pieces_with
 from lungscreen.imaging.resampling import WINDOW_MAX_HU
 from lungscreen.imaging.volume import Volume
 from lungscreen.nodules.outlining import mask_on
-from lungscreen.nodules.tissue import SOLID_HU, Tissue, depth_mm, pieces_with
+from lungscreen.nodules.tissue import SOLID_HU, Tissue, depth_mm
 from lungscreen.records import MeasuredFlag
 
 RIM_MM = 2.5  # the outline's margin and the blur of the edge

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from lungscreen.imaging.morphology import pieces_with
 from lungscreen.imaging.volume import Image
 from lungscreen.nodules.measuring import measure_axes
-from lungscreen.nodules.tissue import SOLID_HU, Tissue, depth_mm, pieces_with
+from lungscreen.nodules.tissue import SOLID_HU, Tissue, depth_mm
 
 NOISE_HU = 40
 SOFT_TISSUE_HU = 30

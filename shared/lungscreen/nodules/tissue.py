@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from lungscreen.imaging.morphology import pieces_with
 from lungscreen.imaging.resampling import resample, resample_probability
 from lungscreen.imaging.volume import Grid, Image, Volume, as_point, bounding_box
 
@@ -27,12 +28,6 @@ def depth_mm(mask: np.ndarray, voxel_mm: float | tuple[float, ...]) -> np.ndarra
     if mask.all():
         return np.full(mask.shape, np.inf)
     return np.asarray(ndimage.distance_transform_edt(mask, sampling=voxel_mm))
-
-
-def pieces_with(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """The connected pieces of a mask that hold a seed."""
-    labels, _ = ndimage.label(mask)
-    return np.isin(labels, labels[seeds & mask])
 
 
 def _around(grid: Grid, margin_mm: float, voxel_mm: float) -> Grid:

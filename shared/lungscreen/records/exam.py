@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from lungscreen.records.base import Point, Record
 
 ENHANCED_HU = 90  # blood without contrast is 30 to 60 HU, and in the venous phase over 100
+
+PackYears = Annotated[float, Field(ge=0, le=400)]
+YearsQuit = Annotated[float, Field(ge=0, le=100)]
+HeightCm = Annotated[float, Field(ge=50, le=275)]
+WeightKg = Annotated[float, Field(ge=15, le=650)]
 
 
 class Patient(Record):
@@ -24,10 +29,10 @@ class Patient(Record):
     family_history: bool | None = None
     emphysema: bool | None = None
     smoking: Literal["current", "former", "never"] | None = None
-    pack_years: float | None = Field(None, ge=0, le=400)
-    years_quit: float | None = Field(None, ge=0, le=100)
-    height_cm: float | None = Field(None, ge=50, le=275)
-    weight_kg: float | None = Field(None, ge=15, le=650)
+    pack_years: PackYears | None = None
+    years_quit: YearsQuit | None = None
+    height_cm: HeightCm | None = None
+    weight_kg: WeightKg | None = None
     prior_lung_cancer: bool | None = None
     known_cancer: bool | None = None  # of any organ, with a risk of metastases
     immunosuppressed: bool | None = None

@@ -18,6 +18,7 @@ from lungscreen.records import (
     Referral,
     Stroke,
 )
+from lungscreen.records.exam import HeightCm, PackYears, WeightKg, YearsQuit
 from lungscreen.review.chest_edits import ChestEdit
 
 LEAST_MM = 0.5
@@ -118,10 +119,10 @@ class History(Record):
     family_history: bool | None = None
     emphysema: bool | None = None
     smoking: Literal["current", "former", "never"] | None = None
-    pack_years: float | None = Field(None, ge=0, le=400)
-    years_quit: float | None = Field(None, ge=0, le=100)
-    height_cm: float | None = Field(None, ge=50, le=275)
-    weight_kg: float | None = Field(None, ge=15, le=650)
+    pack_years: PackYears | None = None
+    years_quit: YearsQuit | None = None
+    height_cm: HeightCm | None = None
+    weight_kg: WeightKg | None = None
     prior_lung_cancer: bool | None = None
     known_cancer: bool | None = None
     immunosuppressed: bool | None = None
